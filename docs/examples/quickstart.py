@@ -1,0 +1,21 @@
+"""Fit a model to scikit-learn's diabetes table, score it, and draw its profiles.
+
+Total cholesterol (s1) and LDL cholesterol (s2) are strongly correlated, so their three profiles differ.
+"""
+
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.model_selection import train_test_split
+
+import pdprof  # noqa: F401
+
+df = load_diabetes(as_frame=True, scaled=False).frame
+train, test = train_test_split(df, random_state=0)
+model = ExtraTreesRegressor(min_samples_leaf=3, random_state=0).fit(train.drop(columns="target"), train["target"])
+
+print("Correlations with s1:", df.explain.corr_r("s1").round(2).to_string(), sep="\n")
+print("\nFit on the held-out rows:", test.explain.score(model, target="target").round(3).to_string(), sep="\n")
+
+profiles = df.explain.profile(model, ["bmi", "s1", "s2"], kind="all", support=True)
+profiles.explain.plot().savefig("quickstart.png", dpi=150)
+print("\nSaved the profiles to quickstart.png")

@@ -1,0 +1,69 @@
+"""`.explain` on pandas and xarray objects. Each method only passes its object to a function."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import pandas as pd
+import xarray as xr
+
+from pdprof._analysis.center import center
+from pdprof._analysis.cluster import cluster
+from pdprof._analysis.importance import importance
+from pdprof._analysis.tidy import to_frame
+from pdprof._plot import plot
+from pdprof._profile import profile
+from pdprof._result.reading import one_variable, open_profile
+from pdprof._scores import correlation, fit, series
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class _Accessor:
+    def __init__(self, data: Any) -> None:
+        self._data = data
+
+
+def _method(function: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[_Accessor, P], R]:
+    @wraps(function)
+    def method(self: _Accessor, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return function(self._data, *args, **kwargs)
+
+    return method
+
+
+@pd.api.extensions.register_dataframe_accessor("explain")
+class FrameAccessor(_Accessor):
+    """How well a model fits this frame, and what each variable does to its predictions."""
+
+    corr_r = _method(correlation.corr_r)
+    corr_test = _method(correlation.corr_test)
+    r2 = _method(fit.r2)
+    score = _method(fit.score)
+    profile = _method(profile)
+
+
+@pd.api.extensions.register_series_accessor("explain")
+class SeriesAccessor(_Accessor):
+    """Correlation and fit, with this Series as the observed values."""
+
+    corr_r = _method(series.corr_r)
+    corr_test = _method(series.corr_test)
+    r2 = _method(series.r2)
+    score = _method(series.score)
+
+
+@xr.register_dataset_accessor("explain")  # type: ignore[no-untyped-call]
+class ResultAccessor(_Accessor):
+    """Select from, reshape and draw a result of pdprof."""
+
+    plot = _method(plot)
+    importance = _method(importance)
+    center = _method(center)
+    cluster = _method(cluster)
+    to_frame = _method(to_frame)
+
+    def __getitem__(self, name: Any) -> xr.Dataset:
+        """The one-variable form, equal to asking for that variable alone."""
+        return one_variable(open_profile(self._data, "explain[...]"), name)

@@ -1,0 +1,1 @@
+"""Interactions, diagnosis, and the operations on a result."""

@@ -1,0 +1,79 @@
+"""Group individual curves by shape."""
+
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from pdprof._errors import check_count
+from pdprof._inputs.rows import sample_positions
+from pdprof._result.reading import grid_dim, in_order, open_profile
+from pdprof._stats.arrays import Array, divide
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.ward import MOST_LINKED_ROWS, ward_clusters
+
+
+def cluster(ds: xr.Dataset, k: int, center: bool = True) -> xr.Dataset:
+    """Average the individual curves within Ward clusters.
+
+    Each variable, model and output is clustered by itself. Past 4,000 rows, a seeded sample is clustered
+    and the other rows join the nearest cluster.
+
+    Parameters
+    ----------
+    k : int
+        The number of clusters.
+    center : bool
+        Remove each curve's mean, for the distances only, so that shape counts and level does not.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``yhat`` and ``cluster_size`` by ``cluster``, lowest mean first, and each row's ``row_cluster``.
+    """
+    check_count("k", k)
+    ds = open_profile(ds, "cluster()")
+    if "ice" not in ds or "row" not in ds.dims:
+        raise ValueError('cluster() needs the individual curves of several rows. Profile with kind="individual".')
+    if k > ds.sizes["row"]:
+        raise ValueError(f"k={k} is more than the {ds.sizes['row']} individual curves. Ask for fewer clusters.")
+    dim = grid_dim(ds)
+    weights = ds["row_weight"].values if "row_weight" in ds.coords else np.ones(ds.sizes["row"])
+    real = ds["grid"].notnull().variable if dim == "point" else xr.Variable(dim, np.ones(ds.sizes[dim], bool))
+    means, sizes, members = xr.apply_ufunc(
+        partial(_cluster, count=k, center=center, weights=weights),
+        ds["ice"].variable,
+        real,
+        input_core_dims=[["row", dim], [dim]],
+        output_core_dims=[["cluster", dim], ["cluster"], ["row"]],
+        vectorize=True,
+        keep_attrs=False,
+    )
+    kept = ds[[name for name in ("n", "weight", "weight_overlap") if name in ds]]
+    kept = kept.sum("group", keep_attrs=True) if "group" in kept.dims else kept
+    level = ds["baseline"].weighted(ds["weight"].sum(["variable", dim])).mean("group") if "group" in ds.dims else None
+    coords = {name: coord.variable for name, coord in ds.coords.items() if not {"kind", "group"} & {name, *coord.dims}}
+    result = xr.Dataset(
+        {
+            "yhat": (means.dims, means.values, ds["ice"].attrs),
+            "cluster_size": sizes,
+            "row_cluster": members,
+            "baseline": (ds["baseline"] if level is None else level).variable,
+            **{name: values.variable for name, values in kept.items()},
+        },
+        {**coords, "cluster": np.arange(k)},
+        {name: value for name, value in ds.attrs.items() if name not in ("ci", "by")},
+    )
+    return in_order(result.drop_vars("row_label", errors="ignore"))
+
+
+def _cluster(curves: Array, real: Array, count: int, center: bool, weights: Array) -> tuple[Array, Array, Array]:
+    values = curves[:, real]
+    if not np.isfinite(values).all():
+        raise ValueError("Some individual curves hold NaN or infinite values. Drop those rows before clustering.")
+    shapes = values - values.mean(axis=1, keepdims=True) if center else values
+    found = ward_clusters(shapes, count, sample_positions(len(values), max(MOST_LINKED_ROWS, count), seed=0))
+    clusters = Grouping(found, count)
+    means = divide(clusters.sum(curves * weights[:, None]), clusters.sum(weights)[:, None])
+    order = np.argsort(means[:, real].mean(axis=1), kind="stable")
+    return means[order], np.bincount(found, minlength=count)[order], np.argsort(order)[found]

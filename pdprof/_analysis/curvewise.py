@@ -1,0 +1,25 @@
+"""Apply a formula to every curve of a result."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pdprof._result.reading import grid_dim
+
+
+def along_grid(function: Any, ds: xr.Dataset, *arrays: xr.DataArray) -> xr.DataArray:
+    reduced: xr.DataArray = xr.apply_ufunc(function, *arrays, input_core_dims=[[grid_dim(ds)]] * len(arrays))
+    return reduced
+
+
+def for_curves(curves: xr.DataArray, by_group: xr.DataArray, sizes: xr.DataArray | None = None) -> xr.DataArray:
+    """Individual curves have no `group`: each takes its own row's, or else that of all rows together."""
+    if "group" not in by_group.dims or "group" in curves.dims:
+        return by_group
+    if "row_group" in curves.coords:
+        position = by_group.indexes["group"].get_indexer(np.atleast_1d(curves["row_group"].values))
+        if (position >= 0).all():
+            own = xr.Variable(curves["row_group"].dims, position.reshape(curves["row_group"].shape))
+            return by_group.isel(group=own).drop_vars("group")
+    return by_group.sum("group") if sizes is None else by_group.weighted(sizes).mean("group")

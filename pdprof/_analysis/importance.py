@@ -1,0 +1,21 @@
+"""How much each curve varies over the data."""
+
+import xarray as xr
+
+from pdprof._analysis.curvewise import along_grid, for_curves
+from pdprof._result.reading import open_profile
+from pdprof._stats.placement import interpolated_sd
+
+
+def importance(ds: xr.Dataset) -> xr.DataArray:
+    """Give the standard deviation of each curve, interpolated at the rows' own values.
+
+    It is in the units of the prediction; for a linear model it is abs(slope) * sd(x). It is taken of
+    ``yhat``, or of each individual curve in a result that has only those.
+    """
+    ds = open_profile(ds, "importance()")
+    curves = ds["yhat" if "yhat" in ds else "ice"]
+    sums = (for_curves(curves, ds[name]) for name in ("weight", "weight_overlap"))
+    spread = along_grid(interpolated_sd, ds, curves, *sums)
+    spread = spread.drop_vars(["grid_type", "timezone", "row_label"], errors="ignore")
+    return spread.rename("importance").drop_attrs(deep=False).assign_attrs(long_name="standard deviation of the curve")

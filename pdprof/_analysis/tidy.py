@@ -1,0 +1,28 @@
+"""A result as a table."""
+
+import pandas as pd
+import xarray as xr
+
+from pdprof._result.layout import LEADING
+from pdprof._result.reading import opened
+
+_BOOKKEEPING = ("weight_overlap", "grid_type", "row_label", "point")
+
+
+def to_frame(ds: xr.Dataset) -> pd.DataFrame:
+    """Give a tidy DataFrame, with a row for each value and no padding.
+
+    For a list of variables, ``grid`` is a number and ``label`` the value as text.
+    """
+    ds = opened(ds)
+    dims = [dim for dim in (*LEADING, "variable") if dim in ds.dims]
+    dims += [str(dim) for dim in ds.dims if dim not in dims]
+    if "yhat" in ds and "cluster" in ds.dims:
+        ds = ds.drop_dims("row", errors="ignore")
+        dims = [dim for dim in dims if dim != "row"]
+    frame = ds.to_dataframe(dims).reset_index()
+    if "point" in ds.dims:
+        frame = frame[frame["grid"].notna()]
+    first = [name for name in (*LEADING, "variable", "grid", "label") if name in frame.columns]
+    rest = [name for name in frame.columns if name not in first and name not in _BOOKKEEPING]
+    return frame[first + rest].reset_index(drop=True)

@@ -1,0 +1,106 @@
+"""What every engine offers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pdprof._inputs.frame import Label
+from pdprof._inputs.models.model import Model
+from pdprof._stats.arrays import Array
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.means import Means
+
+#: The points at which some columns are set together: equally long Series, by column.
+Sweep = dict[Label, pd.Series]
+
+CHUNK_VALUES = 4_000_000
+MOST_CHUNK_ROWS = 2**17
+
+
+def sweep_size(sweep: Sweep) -> int:
+    return len(next(iter(sweep.values())))
+
+
+@dataclass
+class Engine(ABC):
+    """One model, ready to answer for a list of sweeps. Sweeps are then known by their position."""
+
+    model: Model
+    sweeps: list[Sweep]
+    reason: str = ""  # why no faster engine serves
+    name = "predict"
+
+    @abstractmethod
+    def load(self, frame: pd.DataFrame) -> "Batch": ...
+
+    def chunk_rows(self, points_per_row: int) -> int:
+        """How many rows to load at once, if no sweep is needed at more points than this."""
+        values = max(points_per_row, 1) * len(self.model.settled.picked)
+        return min(max(CHUNK_VALUES // values, 1), MOST_CHUNK_ROWS)
+
+
+class Batch(ABC):
+    """An engine's answers for one chunk of rows."""
+
+    def __init__(self, engine: Engine, frame: pd.DataFrame) -> None:
+        self.model, self.sweeps, self.frame = engine.model, engine.sweeps, frame
+
+    @property
+    @abstractmethod
+    def own(self) -> Array:
+        """The rows' own predictions, by (row, output)."""
+
+    @abstractmethod
+    def at(self, sweep: int, rows: Array, points: Array) -> Array:
+        """By (pair, output)."""
+
+    def dense(self, sweep: int) -> Array:
+        """By (row, point, output)."""
+        length, size = len(self.frame), sweep_size(self.sweeps[sweep])
+        values = self.at(sweep, np.tile(np.arange(length), size), np.repeat(np.arange(size), length))
+        return values.reshape(size, length, -1).swapaxes(0, 1)
+
+    def shortcut_means(self, sweep: int | None, weights: Array, groups: Grouping) -> Means | None:
+        """The means of `dense(sweep)`, or of `own`, if they can be had without those arrays."""
+        return None
+
+    def own_means(self, weights: Array, groups: Grouping, power: int = 0) -> Means:
+        shortcut = None if power else self.shortcut_means(None, weights, groups)
+        return shortcut or Means.of(self.own[:, None], weights[:, None], groups, power)
+
+
+class SharedCurves:
+    """One sweep's values, each computed once however many estimators ask for it.
+
+    `needs` lists the (rows, points) that will be asked for; None means all of them.
+    """
+
+    def __init__(self, batch: Batch, sweep: int, needs: list[tuple[Array, Array]] | None = None) -> None:
+        self.batch, self.sweep, self.needs = batch, sweep, needs
+        self.size = sweep_size(batch.sweeps[sweep])
+
+    @cached_property
+    def _dense(self) -> Array:
+        return self.batch.dense(self.sweep)
+
+    @cached_property
+    def _sparse(self) -> tuple[Array, Array]:
+        keys = np.sort(np.concatenate([rows * self.size + points for rows, points in self.needs or []]))
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        return keys, self.batch.at(self.sweep, *np.divmod(keys, self.size))
+
+    def dense(self) -> Array:
+        return self._dense
+
+    def at(self, rows: Array, points: Array) -> Array:
+        if self.needs is None:
+            return np.asarray(self._dense[rows, points])
+        keys, values = self._sparse
+        return np.asarray(values[np.searchsorted(keys, rows * self.size + points)])
+
+    def means(self, weights: Array, groups: Grouping, power: int) -> Means:
+        shortcut = None if power else self.batch.shortcut_means(self.sweep, weights, groups)
+        return shortcut or Means.of(self._dense, weights[:, None], groups, power)

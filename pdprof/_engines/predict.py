@@ -1,0 +1,70 @@
+"""The engine for any model: build the changed rows, and predict them in bounded batches."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pdprof._engines.base import Batch, Engine, Sweep
+from pdprof._errors import listing
+from pdprof._inputs.frame import select
+from pdprof._inputs.models.model import Model
+from pdprof._stats.arrays import Array
+
+BATCH_ROWS = 2**15
+BATCH_CELLS = 4_000_000
+
+
+class PredictEngine(Engine):
+    def load(self, frame: pd.DataFrame) -> Batch:
+        return PredictBatch(self, frame)
+
+
+class PredictBatch(Batch):
+    @cached_property
+    def _inputs(self) -> pd.DataFrame:
+        return select(self.frame, self.model.columns).reset_index(drop=True)
+
+    @cached_property
+    def own(self) -> Array:
+        return predict_rows(self.model, self.frame)
+
+    def at(self, sweep: int, rows: Array, points: Array) -> Array:
+        changed = self.sweeps[sweep]
+        if not any(label in self.model.columns for label in changed):
+            return np.asarray(self.own[rows])
+
+        def predict(part: slice) -> Array:
+            batch = substitute(self._inputs, rows[part], changed, points[part])
+            return self.model.predict_batch(batch, purpose(changed))
+
+        return in_batches(predict, len(rows), len(self.model.columns), len(self.model.settled.picked))
+
+
+def purpose(sweep: Sweep) -> str:
+    return f"the profile of {listing(sweep)}, with grid values in place of the rows' own"
+
+
+def predict_rows(model: Model, frame: pd.DataFrame) -> Array:
+    return in_batches(lambda part: model.predict(frame.iloc[part]), len(frame), len(model.columns), 1)
+
+
+def in_batches(predict: Callable[[slice], Array], length: int, width: int, outputs: int) -> Array:
+    if not length:
+        return np.empty((0, outputs))
+    most = max(min(BATCH_ROWS, BATCH_CELLS // max(width, 1)), 1)
+    return np.concatenate([predict(slice(start, start + most)) for start in range(0, length, most)])
+
+
+def substitute(frame: pd.DataFrame, rows: Array, sweep: Sweep, points: Array) -> pd.DataFrame:
+    """A new frame of `rows`, with the sweep's columns at `points`."""
+    batch = frame.take(rows)
+    if len(batch) == len(frame):
+        batch = batch.copy()  # taking every row in order may give a view
+    batch.index = pd.RangeIndex(len(batch))
+    for position, label in enumerate(frame.columns):
+        if label in sweep:
+            # As a Series, so that pandas does not infer another dtype for Python objects.
+            batch.isetitem(position, sweep[label].take(points).set_axis(batch.index))  # type: ignore[arg-type]
+    return batch

@@ -1,0 +1,57 @@
+"""A few rows on which a model, and any shortcut for it, is tried before the real work."""
+
+import numpy as np
+import pandas as pd
+
+from pdprof._engines.base import Sweep, sweep_size
+from pdprof._engines.predict import substitute
+from pdprof._errors import warn
+from pdprof._inputs.frame import select
+from pdprof._inputs.models.model import Model
+from pdprof._stats.arrays import Array
+
+PROBE_ROWS = 16
+_PURPOSE = "a first check of the model, with grid values in place of some of the rows' own"
+
+
+def probe_positions(length: int) -> Array:
+    return np.unique(np.linspace(0, length - 1, min(length, PROBE_ROWS)).astype(np.intp))
+
+
+def check_row_by_row(model: Model, probe: pd.DataFrame, sweeps: list[Sweep]) -> None:
+    """Refuse a model whose prediction for a row changes with the rows beside it.
+
+    A term such as x - x.mean() would be recomputed on every batch, and give a wrong curve without a sign.
+    This first call also settles the model's outputs.
+    """
+    inputs = select(probe, model.columns)
+    rows = np.resize(np.arange(len(inputs))[::-5], 8)
+    both = substitute(inputs, rows, {}, rows)
+    for sweep in sweeps:
+        both = substitute(both, np.arange(8), sweep, np.repeat([0, sweep_size(sweep) - 1], 4))
+    try:
+        whole = model.predict_batch(both.copy(), _PURPOSE)
+    except Exception:
+        # Setting every variable at once can make rows that the real work never asks for.
+        if len(sweeps) < 2:
+            raise
+        for sweep in sweeps:
+            check_row_by_row(model, probe, [sweep])
+        return
+    if _agree(model.predict_batch(both.iloc[4:].copy(), _PURPOSE), whole[4:], whole):
+        return
+    if not _agree(model.predict_batch(both.copy(), _PURPOSE), whole, whole):
+        warn("The model gave different predictions for the same rows, so its profiles hold random noise.")
+        return
+    raise ValueError(
+        "The model's prediction for a row depends on the other rows in the batch, or on the row's index, as "
+        "with a term like x - x.mean(). Its profile would be wrong. Fix such statistics at their fitted values "
+        "(in a formula, use center(x) or standardize(x)), and put whatever is read from the index in a column."
+    )
+
+
+def _agree(first: Array, second: Array, reference: Array) -> bool:
+    # Loose enough for float32 arithmetic, whose rounding can depend on the batch.
+    finite = reference[np.isfinite(reference)]
+    spread = np.ptp(finite) if finite.size else 0.0
+    return bool(np.allclose(first, second, rtol=1e-5, atol=1e-4 * spread, equal_nan=True))

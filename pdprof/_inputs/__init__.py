@@ -1,0 +1,1 @@
+"""Read what the user hands over: frames, grids and models."""

@@ -1,0 +1,34 @@
+"""Columns as plain arrays, for measuring how the inputs are distributed together."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pdprof._inputs.dtypes import family
+from pdprof._inputs.frame import Label, column
+from pdprof._inputs.line import Line
+from pdprof._stats.arrays import Array
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Keys on a line; or codes of levels, numbered as they first appear, "missing" among them."""
+
+    values: Array
+    usable: Array
+    ordered: bool
+
+
+def encode(frame: pd.DataFrame, label: Label, categorical: Collection[Label]) -> Encoded:
+    values = column(frame, label)
+    if label not in categorical and family(values) not in ("category", "boolean"):
+        return Encoded(*Line.of(values).read(values), ordered=True)
+    codes = pd.factorize(hashable(values), use_na_sentinel=False)[0]
+    return Encoded(codes, np.ones(len(values), bool), ordered=False)
+
+
+def hashable(values: pd.Series) -> pd.Series:
+    """Python objects as their text, since cells may be lists."""
+    return values.astype(str).where(values.notna()) if values.dtype == np.dtype(object) else values

@@ -1,0 +1,90 @@
+"""A variable's grid: the values that the model is given, and where rows lie among them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdprof._inputs.frame import Label, column
+from pdprof._inputs.levels import codes_in
+from pdprof._inputs.line import Line
+from pdprof._stats.arrays import Array, difference
+from pdprof._stats.placement import Placement
+from pdprof._stats.sketch import Window
+from pdprof._stats.spacing import auto_bandwidth, quartile_ranks
+
+
+@dataclass(frozen=True)
+class _Points(ABC):
+    label: Label
+    points: pd.Series  # in the dtype that the model is given
+    gap: pd.Series | None  # one missing value as the column writes it, if it has any
+    backed: Array  # whether the column has real values at or near each point
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @abstractmethod
+    def place(self, frame: pd.DataFrame) -> Placement: ...
+
+    def sweep(self, with_gap: bool = False) -> dict[Label, pd.Series]:
+        """What an engine is to put in the column: the points, and after them perhaps "missing"."""
+        if not with_gap or self.gap is None:
+            return {self.label: self.points}
+        values = [*self.points, *self.gap]
+        if self.points.dtype != self.gap.dtype and self.points.dtype.kind == "f":
+            values[-1] = np.nan if self.gap.hasnans else values[-1]
+        return {self.label: pd.Series(values, dtype=self.points.dtype)}
+
+
+@dataclass(frozen=True)
+class LevelGrid(_Points):
+    levels: list[Any]
+    ordered: bool
+
+    def place(self, frame: pd.DataFrame) -> Placement:
+        values = column(frame, self.label)
+        return Placement.on_levels(codes_in(values, self.levels), values.isna().to_numpy(), len(self))
+
+    @property
+    def needs_walk(self) -> bool:
+        return not self.ordered and len(self) > 2
+
+
+@dataclass(frozen=True)
+class LineGrid(_Points):
+    line: Line
+    keys: Array
+    discrete: bool
+    n: int  # finite values in the column
+    sd: float
+    quartile_brackets: list[tuple[Array, Array]]
+
+    def place(self, frame: pd.DataFrame) -> Placement:
+        return Placement.on_line(*self.line.read(column(frame, self.label)), self.keys)
+
+    @cached_property
+    def offsets(self) -> Array:
+        return difference(self.keys, self.keys[0])
+
+    @property
+    def knows_quartiles(self) -> bool:
+        """If not, the column was sketched, and `quartile_windows` must see the rows once more."""
+        return all(low == high for low, high in self.quartile_brackets)
+
+    def quartile_windows(self, frame: pd.DataFrame) -> dict[int, Window]:
+        keys, usable = self.line.read(column(frame, self.label))
+        return {index: Window.of(keys[usable], *ends) for index, ends in enumerate(self.quartile_brackets)}
+
+    def auto_bandwidth(self, windows: dict[int, Window] | None) -> float:
+        if windows is None:
+            values = [high for _, high in self.quartile_brackets]
+        else:
+            values = [windows[index].at_rank(rank) for index, rank in enumerate(quartile_ranks(self.n))]
+        return auto_bandwidth(self.n, self.sd, np.array(values))
+
+
+Grid = LevelGrid | LineGrid

@@ -1,0 +1,85 @@
+"""The distinct values of a categorical column or of a grouping, and their order."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pdprof._limits import MOST_COUNTED_LEVELS
+from pdprof._stats.arrays import Array
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.merging import Summary, merge
+
+
+def factorise(values: pd.Series) -> tuple[Array, list[Any]]:
+    """Codes, -1 where missing, and the levels that they stand for."""
+    try:
+        codes, levels = pd.factorize(values)
+    except TypeError as error:
+        raise TypeError(
+            f"Column {values.name!r} holds values such as lists or dicts, which cannot serve as categories. "
+            "Convert them to text, or leave the column out."
+        ) from error
+    return codes, levels.tolist()
+
+
+def codes_in(values: pd.Series, levels: list[Any]) -> Array:
+    """Each value's position in `levels`, or -1. A level of None stands for missing values."""
+    position = {level: index for index, level in enumerate(levels)}
+    codes, found = factorise(values)
+    return np.array([position.get(level, -1) for level in [*found, None]], dtype=np.intp)[codes]
+
+
+def in_order(levels: Iterable[Any], dtype: Any) -> list[Any]:
+    """In the dtype's declared order, else sorted; None comes last."""
+    present = [level for level in levels if level is not None]
+    last = [None] * (None in levels)
+    if isinstance(dtype, pd.CategoricalDtype):
+        position = {level: index for index, level in enumerate(dtype.categories.tolist())}
+        return [*sorted(present, key=position.__getitem__), *last]
+    try:
+        return [*sorted(present), *last]
+    except TypeError:
+        return [*sorted(present, key=lambda level: (str(level), type(level).__name__)), *last]
+
+
+@dataclass(frozen=True)
+class LevelCounts(Summary):
+    """Rows by level, with the missing ones under None."""
+
+    counts: dict[Any, int]
+    name: Any
+
+    @classmethod
+    def of(cls, values: pd.Series) -> Self:
+        codes, levels = factorise(values)
+        counts = np.bincount(codes + 1, minlength=len(levels) + 1).tolist()
+        return cls({level: n for level, n in zip([None, *levels], counts, strict=True) if n}, values.name)
+
+    def merge(self, other: Self) -> Self:
+        counts = merge(self.counts, other.counts)
+        if len(counts) > MOST_COUNTED_LEVELS:
+            raise ValueError(
+                f"Column {self.name!r} has over {MOST_COUNTED_LEVELS:,} levels, the limit on a Dask frame. "
+                "Pool the rare ones, or leave the column out."
+            )
+        return type(self)(counts, self.name)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The labels of `by`; None where the rows are not grouped."""
+
+    labels: list[Any] | None = None
+
+    @cached_property
+    def count(self) -> int:
+        return 1 if self.labels is None else len(self.labels)
+
+    def of(self, by: pd.Series | None, length: int) -> Grouping:
+        if self.labels is None or by is None:
+            return Grouping(np.zeros(length, np.intp), 1)
+        return Grouping(codes_in(by, self.labels), self.count)

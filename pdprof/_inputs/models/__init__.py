@@ -1,0 +1,1 @@
+"""One small adapter per model library. A library is imported only once a model of its own is seen."""

@@ -1,0 +1,30 @@
+"""The observed response, on the scale of a model's predictions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import listing
+from pdprof._inputs.dtypes import is_numeric, to_numbers
+from pdprof._inputs.levels import codes_in
+from pdprof._stats.moments import Numbers
+
+
+def observed_values(target: pd.Series, classes: list[Any] | None, shown: list[Any] | None) -> list[Numbers]:
+    """The target itself; or for a classifier, whether each row is of each class in `shown`."""
+    name = "target" if target.name is None else f"target {target.name!r}"
+    if classes is None or shown is None:
+        return [to_numbers(target, name)]
+    codes, missing = codes_in(target, classes), target.isna().to_numpy()
+    unknown = (codes < 0) & ~missing
+    if not unknown.any():
+        return [Numbers.of((codes == classes.index(label)).astype(float), missing) for label in shown]
+    if classes == [0, 1] and is_numeric(target):
+        shares = to_numbers(target, name).value
+        if np.nanmin(shares) >= 0 and np.nanmax(shares) <= 1:
+            return [Numbers(shares if label == 1 else 1 - shares) for label in shown]
+    raise ValueError(
+        f"{name} holds {listing(target[unknown].unique(), 3)}, but the model's classes are {listing(classes)}. "
+        "Code the target as it was in fitting."
+    )

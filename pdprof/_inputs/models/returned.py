@@ -1,0 +1,58 @@
+"""Turn whatever a model returns into floats by (row, output)."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import listing
+from pdprof._inputs.dtypes import floats, is_numeric
+from pdprof._stats.arrays import Array
+
+
+def read_predictions(returned: Any, length: int) -> tuple[Array, list[Any] | None]:
+    """The values, and the outputs' labels if they came with any. The model's rows were indexed 0..length-1."""
+    labels = None
+    if isinstance(returned, pd.Series | pd.DataFrame):
+        labels = list(returned.columns) if isinstance(returned, pd.DataFrame) else None
+        returned = _in_given_order(returned, length)
+    elif isinstance(returned, list) and returned and np.ndim(returned[0]) == 2:
+        returned = _positive_classes(returned)
+    if not isinstance(returned, pd.Series | pd.DataFrame | np.ma.MaskedArray):
+        returned = np.asarray(returned)
+    if returned.ndim not in (1, 2) or len(returned) != length or not returned.size:
+        raise ValueError(
+            f"The model returned shape {returned.shape} for {length} rows. It must return one prediction for "
+            f"each row: length {length}, or shape ({length}, outputs)."
+        )
+    if type(returned) is np.ndarray and returned.dtype.kind in "biuf":
+        return np.array(returned, dtype=float).reshape(length, -1), labels
+    table = pd.DataFrame(returned)
+    for _, values in table.items():
+        if not is_numeric(values):
+            raise TypeError(
+                f"The model returned labels, such as {listing(values.dropna().unique()[:3])}, which cannot be "
+                "averaged. Return numbers, such as the probabilities from predict_proba."
+            )
+    return np.column_stack([floats(values) for _, values in table.items()]), labels
+
+
+def _in_given_order(returned: Any, length: int) -> Any:
+    """A model that sorts or groups its rows returns the given labels in another order."""
+    index, given = returned.index, pd.RangeIndex(length)
+    if len(index) != length or index.equals(given):
+        return returned
+    # groupby().apply() puts the group in front of the rows' own labels.
+    own = index.get_level_values(-1)
+    if own.dtype.kind in "iu" and own.sort_values().equals(given):
+        return returned.iloc[own.argsort()]
+    return returned
+
+
+def _positive_classes(per_target: list[Any]) -> Array:
+    if any(np.shape(probabilities)[1] != 2 for probabilities in per_target):
+        raise ValueError(
+            "The model has several targets, some with more than two classes. "
+            "Pass a callable for one of them: lambda d: model.predict_proba(d)[0]."
+        )
+    return np.column_stack([probabilities[:, 1] for probabilities in per_target])

@@ -1,0 +1,164 @@
+"""Survey a column, and choose its grid."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import check_count, is_whole, listing, suggestion, warn
+from pdprof._inputs.dtypes import describe, family, looks_like_numbers
+from pdprof._inputs.frame import Label, column
+from pdprof._inputs.grid import Grid, LevelGrid, LineGrid
+from pdprof._inputs.levels import LevelCounts, in_order
+from pdprof._inputs.line import Line
+from pdprof._limits import check_grid_size
+from pdprof._stats.arrays import Array, difference, nearest_index
+from pdprof._stats.moments import Moments, Numbers
+from pdprof._stats.sketch import Sketch
+from pdprof._stats.spacing import default_intervals, quantile_points, quartile_ranks, uniform_points
+
+_MOST_LEVELS = 50
+_SKETCH_CAPACITY = 2**15
+_NEAR = 0.5  # standard deviations from a real value, within which a grid point is backed by data
+
+
+class NoValuesError(ValueError):
+    """The column has nothing to make a grid from."""
+
+
+@dataclass(frozen=True)
+class Variable:
+    label: Label
+    line: Line | None  # None for categories
+    declared: bool  # named in `categorical=`
+    size: int | None = None
+    given: pd.Series | None = None
+
+    @classmethod
+    def of(cls, schema: pd.DataFrame, label: Label, declared: bool = False, grid: Any = None) -> Self:
+        values = column(schema, label)
+        if values.dtype.kind == "c":
+            raise TypeError(f"Column {label!r} holds complex numbers, which have no order. Use its real part.")
+        line = None if declared or family(values) in ("category", "boolean") else Line.of(values)
+        if grid is None:
+            return cls(label, line, declared)
+        if is_whole(grid):
+            check_count("grid", grid, least=2)
+            check_grid_size(grid, repr(label))
+            return cls(label, line, declared, size=int(grid))
+        return cls(label, line, declared, given=_given_values(grid, label))
+
+    def survey(self, frame: pd.DataFrame, bounded: bool) -> dict[str, Any]:
+        values = column(frame, self.label)
+        missing = np.flatnonzero(values.isna().to_numpy())
+        found: dict[str, Any] = {"gaps": [values.iloc[missing[:1]].copy()] if len(missing) else []}
+        if self.line is None:
+            return {**found, "levels": LevelCounts.of(values)}
+        keys, usable = self.line.read(values)
+        unusable = np.flatnonzero(~usable)
+        if len(unusable):
+            found["infinite"] = [values.iloc[unusable[[keys[unusable].argmax()]]].copy()]
+        sketch = Sketch.of(keys[usable])
+        capacity = max(_SKETCH_CAPACITY, self.size or 0, 0 if self.given is None else len(self.given))
+        found["moments"] = Moments.of([Numbers.of(sketch.values)], sketch.counts)
+        return {**found, "sketch": sketch.bounded(capacity if bounded else None)}
+
+    def grid(self, survey: dict[str, Any], dtype: Any, spacing: str, most_intervals: int = 50) -> Grid:
+        gaps = survey["gaps"] or sorted(survey.get("infinite", []), key=lambda gap: -gap.iloc[0])
+        gap = gaps[0] if gaps else None
+        if self.line is None:
+            return self._level_grid(survey["levels"].counts, dtype, gap)
+        return self._line_grid(self.line, survey, gap, spacing, most_intervals)
+
+    def _line_grid(
+        self, line: Line, survey: dict[str, Any], gap: pd.Series | None, spacing: str, most_intervals: int
+    ) -> LineGrid:
+        sketch: Sketch = survey["sketch"]
+        intervals = self.size - 1 if self.size else default_intervals(sketch.n, most_intervals)
+        if self.given is not None:
+            line, keys = line.parse(self.given, f"grid for {self.label!r}")
+        elif not sketch.n:
+            raise self._no_values()
+        elif spacing == "uniform":
+            keys = line.rounded(uniform_points(sketch, intervals))
+        else:
+            keys = quantile_points(sketch, intervals)
+        keys, real = np.unique(keys), sketch.values.astype(line.key_dtype, copy=False)
+        sd = float(survey["moments"].sd[0, 0])
+        backed, brackets = np.zeros(len(keys), bool), []
+        if sketch.n:
+            backed = np.abs(difference(keys, real[nearest_index(real, keys)])) <= _NEAR * sd
+            brackets = sketch.brackets(quartile_ranks(sketch.n))
+        discrete = not sketch.slack and len(real) <= len(keys) and bool(np.isin(real, keys).all())
+        return LineGrid(self.label, line.write(keys), gap, backed, line, keys, discrete, sketch.n, sd, brackets)
+
+    def _level_grid(self, counts: dict[Any, int], dtype: Any, gap: pd.Series | None) -> LevelGrid:
+        present = [level for level in in_order(counts, dtype) if level is not None]
+        if not self.declared and not isinstance(dtype, pd.CategoricalDtype):
+            as_text = pd.Series(present, dtype=object)
+            if looks_like_numbers(as_text):
+                warn(
+                    f"Column {self.label!r} is profiled as categories, because {describe(as_text)} "
+                    f"If they are categories, pass categorical={self.label!r}."
+                )
+        if self.given is not None:
+            levels = self._given_levels(self.given, present, dtype)
+        elif not present:
+            raise self._no_values()
+        else:
+            levels = self._most_frequent(present, counts)
+        ordered = self.given is not None or bool(getattr(dtype, "ordered", False))
+        backed: Array = np.array([level in counts for level in levels])
+        return LevelGrid(self.label, _as_column(levels, dtype), gap, backed, levels, ordered)
+
+    def _most_frequent(self, present: list[Any], counts: dict[Any, int]) -> list[Any]:
+        most = self.size or _MOST_LEVELS
+        if len(present) <= max(most, _MOST_LEVELS):
+            return present
+        warn(
+            f"Column {self.label!r} has {len(present):,} levels, and only the {most} most frequent are "
+            "profiled. Raise the number with grid=, or list the levels there."
+        )
+        kept = np.argsort([-counts[level] for level in present], kind="stable")[:most]
+        return [present[index] for index in np.sort(kept)]
+
+    def _given_levels(self, given: pd.Series, present: list[Any], dtype: Any) -> list[Any]:
+        declared = dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) else present
+        # Results store some levels, such as intervals, as text; their grid can be given back as it is.
+        known = {str(level): level for level in declared} | {level: level for level in declared}
+        unknown = [level for level in given.tolist() if level not in known]
+        if unknown:
+            problem = f"grid for {self.label!r} holds {listing(unknown)}, which the column does not. "
+            problem += suggestion(unknown[0], declared)
+            is_text = [{isinstance(level, str) for level in levels} for levels in (unknown, present)]
+            if isinstance(dtype, pd.CategoricalDtype) or (present and is_text[0] - is_text[1]):
+                raise ValueError(problem)
+            warn(problem)
+        return list(dict.fromkeys(known.get(level, level) for level in given.tolist()))
+
+    def _no_values(self) -> NoValuesError:
+        return NoValuesError(f"Column {self.label!r} has only missing or infinite values, so it has no grid.")
+
+
+def _given_values(grid: Any, label: Label) -> pd.Series:
+    if not pd.api.types.is_list_like(grid) or not hasattr(grid, "__len__"):
+        raise TypeError(f"grid={grid!r} must be a whole number of points, or a list of values such as [{grid!r}].")
+    check_grid_size(len(grid), repr(label))
+    if np.ndim(grid) != 1 or not len(grid):
+        raise ValueError(f"grid for {label!r} must be a flat list of at least one value.")
+    given = pd.Series(grid if isinstance(grid, list | pd.Series | pd.Index) else np.asarray(grid))
+    if given.hasnans:
+        raise ValueError(
+            f"grid for {label!r} holds a missing value. Leave it out: yhat_missing gives the profile there."
+        )
+    return given.astype(object) if isinstance(given.dtype, pd.CategoricalDtype) else given
+
+
+def _as_column(levels: list[Any], dtype: Any) -> pd.Series:
+    try:
+        points = pd.Series(levels, dtype=dtype)
+    except (TypeError, ValueError, OverflowError):
+        points = None
+    # Only a given grid for numeric codes can fail to fit.
+    return points if points is not None and points.tolist() == levels else pd.Series(levels, dtype=float)

@@ -1,0 +1,178 @@
+"""Put a variable's grid on an axis: numbers and dates at their true places, categories by name."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import matplotlib.dates as mdates
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+
+from pdprof._plot.canvas import LITERAL, points, shortened, text_inches, wrapped
+from pdprof._result.labels import as_number, as_text
+from pdprof._stats.arrays import Array
+
+_SQUEEZED = 0.15  # of the axis, for the middle 80% of the grid
+_DURATIONS = (
+    ("days", 86400.0),
+    ("hours", 3600.0),
+    ("minutes", 60.0),
+    ("seconds", 1.0),
+    ("milliseconds", 1e-3),
+)
+
+
+@dataclass(frozen=True)
+class Scale:
+    name: str
+    values: Array
+    positions: Array
+    categorical: bool
+    unit: tuple[str, float] | None = None  # of a duration, in seconds
+    linear_within: float | None = None  # on a log scale: the distance from 0 at which it turns linear
+
+    @classmethod
+    def of(cls, name: str, values: Array, categorical: bool, xscale: str) -> Self:
+        if categorical:
+            return cls(name, values, np.arange(len(values), dtype=float), True)
+        numbers = as_number(values)
+        if values.dtype.kind == "M":
+            return cls(name, values, numbers + mdates.date2num(np.datetime64("1970-01-01")), False)  # type: ignore[no-untyped-call]
+        unit = None
+        if values.dtype.kind == "m":
+            unit = next((one for one in _DURATIONS if np.abs(numbers).max() >= 3 * one[1]), _DURATIONS[-1])
+            numbers = numbers / unit[1]
+        return cls(name, values, numbers, False, unit, _log_threshold(numbers) if xscale == "auto" else None)
+
+    def locate(self, values: Array) -> Array:
+        """Where any values of the variable lie; NaN for levels that the grid lacks."""
+        if self.categorical:
+            # Booleans with gaps are stored as floats.
+            levels = self.values.astype(float) if values.dtype.kind == "f" else self.values
+            found = pd.Index(levels).get_indexer(pd.Index(values))
+            return np.where(found < 0, np.nan, found)
+        shift = self.positions[0] - as_number(self.values[:1])[0] if self.values.dtype.kind == "M" else 0.0
+        return np.asarray(as_number(values) / (self.unit[1] if self.unit else 1) + shift)
+
+    def flat(self, positions: Any) -> Array:
+        """Positions on a scale where equal steps look equal."""
+        return np.asarray(positions if self.linear_within is None else np.arcsinh(positions / self.linear_within))
+
+    def unflat(self, flat: Any) -> Array:
+        return np.asarray(flat if self.linear_within is None else np.sinh(flat) * self.linear_within)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The first and last point, in flat units, pulled apart if they are one."""
+        low, high = self.flat(self.positions[[0, -1]])
+        room = 0.5 if self.categorical else 0.0 if high > low else max(abs(low) * 0.01, 0.5)
+        return low - room, high + room
+
+    @property
+    def edges(self) -> Array:
+        """Of the cells around the points, in flat units."""
+        flat = self.flat(self.positions)
+        return np.concatenate([[self.span[0]], (flat[1:] + flat[:-1]) / 2, [self.span[1]]])
+
+    @property
+    def level_names(self) -> list[str]:
+        return shortened(list(as_text(self.values)))
+
+    def size(self, width: float, height: float, with_missing: bool = False) -> tuple[float, float]:
+        """The inches that a panel needs for its level names."""
+        if not self.categorical:
+            return width, height
+        width = max(width, (len(self.values) + with_missing) * 1.25 * points("small") / 72 + 0.3)
+        upright = self._rotation(width, with_missing) != 0
+        return width, height + upright * (max(map(text_inches, self.level_names)) - 0.15)
+
+    def _rotation(self, width: float, with_missing: bool) -> int:
+        names = self.level_names + ["missing"] * with_missing
+        return 0 if (max(map(text_inches, names)) + 0.04) * len(names) < width - 0.4 else 90
+
+    def apply(
+        self, ax: Axes, inches: float, which: str = "x", with_missing: bool = False, margin: float = 0.03
+    ) -> float:
+        """Set the axis up, and return the position set apart for "missing"."""
+        axis: Axis = ax.xaxis if which == "x" else ax.yaxis
+        low, high = self.span
+        room = 0.0 if self.categorical else margin * (high - low)
+        gap = high + (0.75 if self.categorical else 0.2 * (high - low))
+        end = high + room if not with_missing else gap + (0.5 if self.categorical else 0.09 * (high - low))
+        if self.linear_within is not None:
+            getattr(ax, f"set_{which}scale")("asinh", linear_width=self.linear_within)
+        getattr(ax, f"set_{which}lim")(*self.unflat(np.array([low - room, end])))
+        if self.categorical:
+            rotation = self._rotation(inches, with_missing) if which == "x" else 0
+            axis.set_ticks(self.positions, self.level_names, rotation=rotation, fontsize="small", **LITERAL)
+        else:
+            rotation = 0
+            self._number_ticks(axis, inches * (high - low) / (end - low))
+            if with_missing:
+                ticks = np.asarray(axis.get_majorticklocs())
+                axis.set_major_locator(ticker.FixedLocator(ticks[self.flat(ticks) <= high].tolist()))
+        if with_missing:
+            axis.set_ticks(
+                [float(self.unflat(gap))],
+                ["missing"],
+                minor=True,
+                fontsize="small",
+                style="italic",
+                rotation=rotation,
+            )
+            ax.axvline(float(self.unflat(high + 0.3 * (gap - high))), color="0.6", linewidth=0.6, linestyle=":")
+        notes = [self.unit[0]] if self.unit else []
+        notes += ["log scale"] * (self.linear_within is not None)
+        axis.set_label_text(wrapped(self.name + (f" ({', '.join(notes)})" if notes else ""), inches - 0.3), **LITERAL)
+        return float(self.unflat(gap))
+
+    def _number_ticks(self, axis: Axis, inches: float) -> None:
+        if self.values.dtype.kind == "M":
+            most = max(int(inches / text_inches("2020-01", "medium")), 4)
+            locator = mdates.AutoDateLocator(minticks=2, maxticks=most)  # type: ignore[no-untyped-call]
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(mdates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+            return
+        widest = max(len(f"{value:.0f}") for value in self.positions[[0, -1]])
+        most = int(np.clip(inches / text_inches("x" * (min(widest, 7) + 4), "medium"), 2, 7))
+        if self.linear_within is None:
+            whole = self.values.dtype.kind in "iu"
+            axis.set_major_locator(ticker.MaxNLocator(most, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=2 - whole))
+            return
+        axis.set_major_locator(ticker.FixedLocator(self._round_values(most + 1)))
+        axis.set_minor_locator(ticker.NullLocator())
+        axis.set_major_formatter(
+            ticker.FuncFormatter(lambda value, _: f"{value:,.0f}" if 1 <= abs(value) < 1e7 else f"{value:g}")
+        )
+
+    def _round_values(self, most: int) -> list[float]:
+        """Ticks for a log scale: the roundest values that keep their distance."""
+        low, high = self.span
+        top = int(np.log10(np.abs(self.positions).max())) + 1
+        wanted = [0.0] + [s * m * 10.0**e for m in (1, 3, 2, 5) for e in range(top, top - 30, -1) for s in (1, -1)]
+        ticks: list[float] = []
+        for value in wanted:
+            place = self.flat(value)
+            is_resolved = value == 0 or abs(value) >= (self.linear_within or 0)
+            if (
+                is_resolved
+                and low <= place <= high
+                and (np.abs(self.flat(np.array(ticks)) - place) >= (high - low) / most).all()
+            ):
+                ticks.append(value)
+        return sorted(ticks)
+
+
+def _log_threshold(numbers: Array) -> float | None:
+    if len(numbers) < 8 or numbers[0] == numbers[-1]:
+        return None
+
+    def share_of_middle(flat: Array) -> float:
+        return float(np.ptp(np.quantile(flat, [0.1, 0.9])) / np.ptp(flat))
+
+    sizes = np.abs(numbers[numbers != 0])
+    threshold = float(sizes.min() / 10 if numbers[0] > 0 else np.quantile(sizes, 0.1))
+    before = share_of_middle(numbers)
+    return threshold if before < _SQUEEZED and share_of_middle(np.arcsinh(numbers / threshold)) > 2 * before else None

@@ -1,0 +1,114 @@
+"""`profile`: check the request, run it, label it."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Literal
+
+import xarray as xr
+
+from pdprof._profile.request import Request
+from pdprof._profile.run import run_profile
+from pdprof._result.reading import one_variable
+from pdprof._study import Study
+from pdprof._types import Columns, Data, EngineName, PerRow, Scale
+
+
+def profile(
+    data: Data,
+    model: Any,
+    var: Columns | None = None,
+    kind: str | Iterable[str] = "partial",
+    *,
+    grid: int | Iterable[Any] | Mapping[Any, Any] | None = None,
+    spacing: Literal["quantile", "uniform"] = "quantile",
+    bandwidth: Any = None,
+    span: float | None = None,
+    by: PerRow | None = None,
+    weights: PerRow | None = None,
+    target: PerRow | None = None,
+    features: Columns | None = None,
+    categorical: Columns | None = None,
+    output: Hashable | list[Any] | None = None,
+    scale: Scale = "response",
+    rows: int | Iterable[Any] | None = None,
+    ci: float | None = None,
+    support: bool = False,
+    sample: int | None = None,
+    seed: int = 0,
+    engine: EngineName = "auto",
+    progress: bool | None = None,
+) -> xr.Dataset:
+    """Show what a variable does to a model's predictions.
+
+    Let F_i(z) be row i's prediction with the variable set to z. Individual curves are the F_i. Partial
+    dependence is their mean over all rows, and local dependence their mean over the rows near z.
+    Accumulated local effects add up the mean steps F_i(z_k) - F_i(z_(k-1)) of the rows near each step.
+
+    Parameters
+    ----------
+    data : pandas or Dask DataFrame, or xarray Dataset
+    model : fitted model, callable from DataFrame to predictions, or dict of those
+        A dict adds the dimension ``model``.
+    var : column label, list of labels, or None for every input of the model
+    kind : str or list of str
+        "partial" ("pd", "pdp"), "local" ("ld", "conditional"), "accumulated" ("al", "ale"),
+        "individual" ("cp", "ice"), or "all" for the first three.
+    grid : int, list of values, or dict of either by variable
+    spacing : {"quantile", "uniform"}
+    bandwidth : 0, number, "auto", or dict of those by variable
+        For local and accumulated profiles: 0 is binned, anything else is a Gaussian kernel of that width.
+        By default local dependence is smooth, accumulated effects are binned, and a column whose values
+        are all grid points is treated as ordered categories.
+    span : float
+        The bandwidth as a share of the grid's range.
+    by : column label or Series
+        Groups the rows, and adds the dimension ``group``.
+    weights : column label, array or Series
+    target : column label, array or Series
+        Adds ``observed`` and ``predicted``, the means of the rows nearest to each point.
+    features : list of labels
+        The columns that the model takes. Default: those it was fitted on; for a callable, all.
+    categorical : label or list of labels
+        Numeric columns to treat as categories.
+    output : label or list of labels
+        Which class or output. Default: a binary classifier's second class, otherwise all.
+    scale : {"response", "link"}
+    rows : list of index labels, int or DataFrame
+        For individual curves: these rows, a seeded sample, or new cases. Default: all.
+    ci : float
+        A confidence level. Adds ``se``, ``lower`` and ``upper``: the error from averaging over these
+        rows, with the model held fixed.
+    support : bool
+        Adds ``support``: the share of the rows behind each partial dependence that lie near real data.
+    sample, seed : int
+        Average over a seeded sample of rows. The grid still comes from all rows.
+    engine : {"auto", "predict", "trees"}
+    progress : bool
+        By default a bar shows once a run has lasted two seconds.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``yhat``, and ``ice`` for individual curves. For one variable the dimensions are
+        (variable, grid); for a list they are (variable, point), and ``.explain[name]`` gives the first form.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> df = pd.DataFrame({"a": [1, 2, 3], "b": [1, 2, 3]})
+    >>> ds = df.explain.profile(lambda d: d.a + d.b, "a", kind="all")
+    >>> ds.yhat.sel(variable="a").to_pandas()  # doctest: +NORMALIZE_WHITESPACE
+    grid           1    2    3
+    kind
+    partial      3.0  4.0  5.0
+    local        2.0  4.0  6.0
+    accumulated -1.0  0.0  1.0
+    """
+    request = Request.of(
+        kind, grid=grid, spacing=spacing, bandwidth=bandwidth, span=span, rows=rows, ci=ci, support=support
+    )
+    study = Study.open(
+        data, model, var, features=features, categorical=categorical, output=output, scale=scale, sample=sample,
+        seed=seed, engine=engine, progress=progress, weights=weights, by=by, target=target,
+    )  # fmt: skip
+    result = run_profile(study, request).dataset
+    return one_variable(result, study.labels[0]) if study.is_one_variable else result

@@ -1,0 +1,84 @@
+"""How the inputs depend on each other, and so where partial dependence leaves the data."""
+
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from pdprof._inputs.distinct import DistinctRows
+from pdprof._inputs.encoding import encode
+from pdprof._inputs.frame import Label
+from pdprof._inputs.grid import Grid, LineGrid
+from pdprof._partitions import Job
+from pdprof._stats.arrays import Array, divide
+from pdprof._stats.association import Association, associate, coarse_codes
+from pdprof._stats.support import level_axis, near_real_rows, rank_axis
+from pdprof._study import Study, Survey
+
+KEY = "neighbours"
+_ASSOCIATION_ROWS = 20_000
+_REFERENCE_ROWS = 5_000
+_ASKED_ROWS, _LEAST_ASKED_PER_GROUP = 1_000, 100
+_MOST_PARTNERS = 3
+_LEAST_STRENGTH = 0.2
+
+
+def neighbour_jobs(study: Study) -> dict[str, Job]:
+    """The sample that the first pass must draw for `Neighbours`."""
+    return {KEY: partial(DistinctRows.of, labels=study.inputs, with_groups=True)}
+
+
+@dataclass(frozen=True)
+class Partner:
+    label: Label
+    association: Association
+    is_real: bool  # beyond what sampling noise gives
+
+
+class Neighbours:
+    def __init__(self, study: Study, survey: Survey) -> None:
+        self.sample = survey.distinct[KEY]()
+        self.frame = study.table.conform(self.sample.rows.frame)
+        self.groups = survey.groups.of(self.sample.rows.side.get("by"), len(self.frame))
+        self.encoded = {label: encode(self.frame, label, study.categorical) for label in study.inputs}
+        head = slice(_ASSOCIATION_ROWS)
+        weights, repeats = self.sample.weights[head], self.sample.counts[head]
+        # Unequal weights carry the evidence of fewer rows: Kish's effective number.
+        self.counts = weights * weights.sum() / (weights**2 / repeats).sum()
+        self.codes = {
+            label: coarse_codes(one.values[head], one.usable[head], one.ordered, self.counts)
+            for label, one in self.encoded.items()
+        }
+        self.partners = cache(self._partners)
+
+    def _partners(self, label: Label) -> list[Partner]:
+        """The other inputs, most associated first."""
+        others = {k: associate(self.codes[label], codes, self.counts) for k, codes in self.codes.items() if k != label}
+        found = [Partner(other, link, link.is_real(len(others))) for other, link in others.items()]
+        return sorted(found, key=lambda one: (not one.is_real, -round(one.association.strength, 9), str(one.label)))
+
+    def support(self, grid: Grid) -> Array:
+        """By (group, point).
+
+        Distance is measured only along the inputs that the variable depends on. Unrelated ones would
+        add the same noise to real and made-up rows, and hide the difference.
+        """
+        real = [one for one in self.partners(grid.label) if one.is_real]
+        partners = [one.label for one in real if one.association.strength >= _LEAST_STRENGTH][:_MOST_PARTNERS]
+        per_group = max(_ASKED_ROWS // self.groups.count, _LEAST_ASKED_PER_GROUP)
+        asked = np.concatenate([members[:per_group] for _, members in self.groups.members()])
+        weights, groups = self.sample.weights[asked, None], self.groups.take(asked)
+        near: Array = np.ones((len(asked), 1))
+        if partners:
+            placement = grid.place(self.frame)
+            if isinstance(grid, LineGrid):
+                own, points = rank_axis(placement.offset, ~placement.missing, self.sample.counts, grid.offsets)
+            else:
+                own, points = level_axis(placement.nearest), level_axis(np.arange(len(grid)))
+            axes = np.column_stack([self._axis(label) for label in partners])
+            near = near_real_rows(own, points, axes, _REFERENCE_ROWS, asked)
+        return np.asarray(np.minimum(divide(groups.sum(near * weights), groups.sum(weights)), 1) * grid.backed)
+
+    def _axis(self, label: Label) -> Array:
+        one = self.encoded[label]
+        return rank_axis(one.values, one.usable, self.sample.counts)[0] if one.ordered else level_axis(one.values)

@@ -1,0 +1,79 @@
+"""The options of a profile that can be checked without the data."""
+
+import datetime
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from pdprof._errors import check_choice, check_confidence, is_real
+
+KINDS = {
+    "partial": "partial", "pd": "partial", "pdp": "partial",
+    "local": "local", "ld": "local", "conditional": "local",
+    "accumulated": "accumulated", "al": "accumulated", "ale": "accumulated",
+    "individual": "individual", "cp": "individual", "ice": "individual",
+}  # fmt: skip
+_ALL = ("partial", "local", "accumulated")
+
+
+@dataclass(frozen=True)
+class Request:
+    kinds: tuple[str, ...]  # without "individual"
+    individual: bool = False
+    grid: Any = None
+    spacing: str = "quantile"
+    bandwidth: Any = None
+    span: float | None = None
+    rows: Any = None
+    ci: float | None = None
+    support: bool = False
+    heterogeneity: bool = False
+
+    @classmethod
+    def of(cls, kind: Any, **options: Any) -> Self:
+        kinds = long_names(kind)
+        request = cls(tuple(name for name in kinds if name != "individual"), "individual" in kinds, **options)
+        request._check()
+        return request
+
+    def _check(self) -> None:
+        check_choice("spacing", self.spacing, ("quantile", "uniform"))
+        if self.bandwidth is not None and self.span is not None:
+            raise ValueError("bandwidth and span both set the kernel's width. Give only one of them.")
+        if self.span is not None and not (is_real(self.span) and 0 < self.span < math.inf):
+            raise ValueError(f"span={self.span!r} must be a positive number, such as 0.25.")
+        for width in self.bandwidth.values() if isinstance(self.bandwidth, Mapping) else [self.bandwidth]:
+            if not _is_bandwidth(width):
+                raise ValueError(f'bandwidth={width!r} must be 0 (binned), a positive width, or "auto".')
+        if self.ci is not None:
+            check_confidence(self.ci)
+            if not self.kinds:
+                raise ValueError('ci is the error of an average, and individual curves have none. Add kind "partial".')
+        if self.rows is not None and not self.individual:
+            raise ValueError('rows chooses individual curves: add kind="individual", or filter the frame instead.')
+        if not isinstance(self.support, bool | np.bool_):
+            raise TypeError(f"support={self.support!r} must be True or False.")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"spacing": self.spacing, "bandwidth": self.bandwidth, "span": self.span, "ci": self.ci}
+
+
+def long_names(kind: Any) -> list[str]:
+    given = list(kind) if isinstance(kind, Iterable) and not isinstance(kind, str) else [kind]
+    if not given:
+        raise ValueError("kind is empty. Name at least one.")
+    for name in given:
+        check_choice("kind", name, [*KINDS, "all"])
+    return list(dict.fromkeys(long for name in given for long in (_ALL if name == "all" else [KINDS[name]])))
+
+
+def _is_bandwidth(width: Any) -> bool:
+    if isinstance(width, datetime.timedelta | np.timedelta64):
+        return bool(width > np.timedelta64(0, "s"))
+    if isinstance(width, str):
+        return width == "auto"
+    return width is None or (is_real(width) and 0 <= width < math.inf)

@@ -1,0 +1,1 @@
+"""The layout of a result, and labels that survive saving."""

@@ -1,0 +1,87 @@
+"""Labels in the few dtypes that xarray can plot and save, and as exact text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdprof._inputs.dtypes import family
+from pdprof._inputs.line import Line
+from pdprof._stats.arrays import Array
+
+MISSING = "(missing)"
+
+
+def storable(labels: Iterable[Any]) -> tuple[Array, str]:
+    """Numbers, booleans, naive times or NumPy strings; and the zone, if the times had one."""
+    if isinstance(labels, pd.MultiIndex):
+        return np.array([", ".join(map(str, label)) for label in labels], dtype=str), ""
+    is_typed = isinstance(labels, pd.Index) and not isinstance(labels, pd.CategoricalIndex)
+    values = pd.Series(labels, dtype=labels.dtype) if is_typed else pd.Series(list(labels), dtype=object)  # type: ignore[attr-defined, call-overload]
+    found = family(values)
+    if found == "boolean" and not values.hasnans:
+        return values.to_numpy(dtype=bool), ""
+    if found in ("boolean", "category") or values.isna().all():
+        return _as_distinct_text(values), ""
+    line = Line.of(values)
+    try:
+        keys, usable = line.read(values)
+    except OverflowError:
+        return _as_distinct_text(values), ""
+    shown = line.shown(keys)
+    if shown.dtype.kind in "iu" and not usable.all():
+        shown = np.where(usable, shown, np.nan)
+    return shown, zone_name(line)
+
+
+def zone_name(line: Line) -> str:
+    return "" if line.zone is None else str(line.zone)
+
+
+def _as_distinct_text(values: pd.Series) -> Array:
+    codes, levels = pd.factorize(values)
+    text = [str(level) for level in levels] + [MISSING] * bool((codes < 0).any())
+    if len(set(text)) < len(text):
+        text = [*map(repr, levels), MISSING]  # so that 1 and "1" stay apart
+    return np.array(text, dtype=str)[codes]
+
+
+def as_text(values: Array) -> Array:
+    """Text from which `from_text` gives back the very same values; "" for a missing time."""
+    if values.dtype.kind == "M":
+        text = np.datetime_as_string(values, unit="auto")
+    elif values.dtype.kind == "m":
+        text = np.array([str(value) for value in pd.TimedeltaIndex(values)], dtype=str)
+    else:
+        return values.astype(str)
+    return np.array(np.where(np.isnat(values), "", text).tolist(), dtype=str)
+
+
+def from_text(text: Array, dtype: str) -> Array:
+    """An empty string is a missing value, which turns integers and booleans into floats."""
+    strings = np.array(text.tolist(), dtype=str)
+    if dtype == "str":
+        return strings
+    kind, missing = np.dtype(dtype).kind, strings == ""
+    if kind == "m":
+        return pd.to_timedelta(strings.ravel().tolist()).to_numpy().astype(dtype).reshape(strings.shape)
+    if kind == "b":
+        return np.where(missing, np.nan, strings == "True") if missing.any() else strings == "True"
+    if kind != "M" and missing.any():
+        return np.where(missing, "nan", strings).astype(float)
+    return strings.astype(dtype)
+
+
+def as_number(values: Array) -> Array:
+    """Dates as days since 1970, which is matplotlib's scale, and durations as seconds."""
+    if values.dtype.kind == "M":
+        return np.asarray((values - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+    if values.dtype.kind == "m":
+        return np.asarray(values / np.timedelta64(1, "s"))
+    return values.astype(float)
+
+
+def numpy_strings(values: Array) -> Array:
+    """Saved files may give text back as Python objects or as variable-width strings."""
+    return np.array(values.tolist(), dtype=str) if values.dtype.kind in "OT" else values

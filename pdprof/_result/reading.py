@@ -1,0 +1,88 @@
+"""Read a profile's Dataset, also after saving, selecting or arithmetic."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pdprof._errors import suggestion
+from pdprof._result.labels import from_text, numpy_strings
+from pdprof._result.layout import FIELDS, FORMAT, LEADING
+
+_BY_VARIABLE = ("label", "grid_type", "timezone", "row_label")
+
+
+def opened(ds: xr.Dataset) -> xr.Dataset:
+    """Any result in memory, with text as NumPy strings, and `variable` a dimension again if it was selected away."""
+    if ds.attrs.get("pdprof_format", FORMAT) > FORMAT:
+        raise ValueError(f"This result has format {ds.attrs['pdprof_format']}. Upgrade pdprof to read it.")
+    ds = ds.compute()  # a reopened file is lazy
+    text = {name: v.variable for name, v in ds.coords.items() if v.dtype.kind in "OT"}
+    ds = ds.assign_coords({name: (v.dims, numpy_strings(v.values), v.attrs) for name, v in text.items()})
+    if "variable" not in ds.coords or ds["variable"].ndim or "h2_overall" in ds:
+        return ds
+    fields = [name for name in ds.data_vars if name not in FIELDS or "variable" in FIELDS[str(name)].dims]
+    coords = [name for name in _BY_VARIABLE if name in ds.coords] + ["grid"] * ("label" in ds.coords)
+    widened = {name: ds[name].variable.set_dims(("variable", *ds[name].dims)) for name in [*fields, *coords]}
+    ds = ds.drop_vars(widened).assign_coords(variable=np.array([ds["variable"].item()]))
+    return in_order(ds.assign(widened).set_coords(coords))
+
+
+def in_order(ds: xr.Dataset) -> xr.Dataset:
+    return ds.transpose(..., *LEADING, "variable", "point", "grid", missing_dims="ignore")
+
+
+def open_profile(ds: xr.Dataset, method: str) -> xr.Dataset:
+    if "variable" not in ds.coords or not {"grid", "point"} & set(ds.dims) or not {"yhat", "ice"} & set(ds):
+        raise ValueError(
+            f"{method} needs a result of profile(), with its curves and their grid. "
+            "This Dataset is something else, or its grid was selected away."
+        )
+    return opened(ds)
+
+
+def grid_dim(ds: xr.Dataset) -> str:
+    return "point" if "point" in ds.dims else "grid"
+
+
+def variable_names(ds: xr.Dataset) -> list[str]:
+    return [str(name) for name in ds["variable"].values]
+
+
+def is_categorical(one: xr.Dataset) -> bool:
+    """For the one-variable form."""
+    return "grid_type" in one.coords or one["grid"].dtype.kind in "Ub"
+
+
+def one_variable(ds: xr.Dataset, name: Any) -> xr.Dataset:
+    """The one-variable form, from either form."""
+    names = variable_names(ds)
+    if str(name) not in names:
+        raise KeyError(f"The result has no variable {name!r}. {suggestion(name, names)}")
+    ds = ds.isel(variable=[names.index(str(name))])
+    if "point" not in ds.dims:
+        return ds.assign_coords(grid=ds["grid"].assign_attrs(long_name=str(name)))
+    real = np.flatnonzero(~np.isnan(ds["grid"].values[0]))
+    ds = ds.isel(point=slice(len(real)) if np.array_equal(real, np.arange(len(real))) else real)
+    grid_type = str(ds["grid_type"].item())
+    dtype = grid_type.removeprefix("category[")[:-1] if grid_type.startswith("category") else grid_type
+    values = from_text(ds["label"].values[0], dtype)
+    if "row_value" in ds and (dtype != grid_type or values.dtype.kind in "Mm"):
+        own = ds["row_label"].variable
+        ds["row_value"] = (own.dims, from_text(own.values, dtype), ds["row_value"].attrs)
+    ds = ds.drop_vars(["point", "grid", "label", "row_label", *_unused(ds, grid_type)], errors="ignore")
+    attrs = {"long_name": str(name)} | ({"timezone": str(ds["timezone"].item())} if "timezone" in ds.coords else {})
+    return ds.rename_dims(point="grid").assign_coords(grid=("grid", values, attrs))
+
+
+def _unused(ds: xr.Dataset, grid_type: str) -> list[str]:
+    """What the padded form holds for other variables' sake, or what the grid's own dtype tells."""
+    unused = [name for name in ("walk", "bandwidth") if name in ds and np.isnan(ds[name].values).all()]
+    has_value = "yhat_missing" in ds and not np.isnan(ds["yhat_missing"].values).all()
+    if "n_missing" in ds and not ds["n_missing"].values.any() and not has_value:
+        unused += ["n_missing", "yhat_missing"]
+    if "timezone" in ds.coords and not ds["timezone"].item():
+        unused.append("timezone")
+    if not grid_type.startswith("category") or grid_type in ("category[str]", "category[bool]"):
+        unused.append("grid_type")
+    return unused

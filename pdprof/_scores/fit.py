@@ -1,0 +1,151 @@
+"""`r2` and `score`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import warn
+from pdprof._inputs.rows import Rows, check_total_weight
+from pdprof._partitions import Table
+from pdprof._scores.grouped import by_group, nested, ordered_groups
+from pdprof._scores.predictions import Predictions
+from pdprof._scores.undefined import Faults, fault
+from pdprof._stats.arrays import Array
+from pdprof._stats.fit import fit_moments, fit_scores
+from pdprof._stats.moments import Moments
+from pdprof._types import Columns, Data, PerRow
+
+
+def r2(
+    data: Data,
+    pred: Any,
+    target: PerRow | None = None,
+    *,
+    weights: PerRow | None = None,
+    by: PerRow | None = None,
+    features: Columns | None = None,
+) -> Any:
+    """Measure how well predictions fit: R² = 1 − Σ(y − ŷ)² / Σ(y − ȳ)², never clipped.
+
+    Rows without an observed value are dropped. So are rows without a prediction, with a warning.
+
+    Parameters
+    ----------
+    data : pandas or Dask DataFrame, or xarray Dataset
+    pred : column label, array, Series, model or callable, or a dict of those
+        A Series is aligned by its index. A binary classifier gives the probability of its second class.
+    target : column label, array or Series
+        Default: ``data.attrs["target"]``, else the response that the model records, else the one
+        column that is left over.
+    weights : column label, array or Series
+    by : column label or Series
+    features : list of labels
+        The columns that the model takes. Default: those it was fitted on; for a callable, all.
+
+    Returns
+    -------
+    float, Series or DataFrame
+        A Series for a dict of predictions or for groups, and a DataFrame (groups down) for both.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"y": [1, 2, 3, 4, 5]})
+    >>> round(df.explain.r2([1.4, 2.3, 2.9, 4, 5], "y"), 3), round(df.explain.r2(10 * df.y, "y"), 1)
+    (0.974, -444.5)
+    """
+    table, predictions = Predictions.open(data, pred, target, features, weights=weights, by=by)
+    scores, groups = measure(table, predictions, as_error=by is None and not predictions.several)
+    values, names = scores["r2"], _names(predictions)
+    if groups is None:
+        return pd.Series(values[0], names, name="r2") if predictions.several else float(values[0, 0])
+    return pd.DataFrame(values, groups, names) if predictions.several else pd.Series(values[:, 0], groups, name="r2")
+
+
+def score(
+    data: Data,
+    pred: Any,
+    target: PerRow | None = None,
+    *,
+    weights: PerRow | None = None,
+    by: PerRow | None = None,
+    features: Columns | None = None,
+) -> pd.DataFrame:
+    """Measure the fit, and say why R² falls short of r²: R² = r² − scale_loss − bias_loss.
+
+    ``scale_loss`` is (r − s_ŷ/s_y)² and ``bias_loss`` is ((mean ŷ − ȳ)/s_y)². The arguments are those of `r2`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each prediction and group: n, r, r2, fvu, rmse, bias_loss, scale_loss.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"y": [1, 2, 3, 4, 5]})
+    >>> df.explain.score(10 * df.y, target="y").round(1)
+                n    r     r2    fvu  rmse  bias_loss  scale_loss
+    prediction  5  1.0 -444.5  445.5  29.8      364.5        81.0
+    """
+    table, predictions = Predictions.open(data, pred, target, features, weights=weights, by=by)
+    scores, groups = measure(table, predictions, as_error=False)
+    index = _names(predictions)
+    if groups is not None:
+        index = nested(groups, index) if predictions.several else groups
+    return pd.DataFrame({name: values.ravel() for name, values in scores.items()}, index)
+
+
+def _names(predictions: Predictions) -> pd.Index:
+    return pd.Index(predictions.names, name="prediction" if predictions.several else None, tupleize_cols=False)
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    predictions: Predictions
+
+    def __call__(self, rows: Rows) -> dict[str, Any]:
+        observed, predicted = self.predictions.read(rows)
+        lacking = np.array([~one.present & observed.present & (rows.weights > 0) for one in predicted])
+        weights = np.where(lacking.any(axis=0), 0.0, rows.weights)
+
+        def summarise(members: Array | slice) -> dict[int, Moments]:
+            truth = observed.take(members)
+            return {key: fit_moments(truth, one.take(members), weights[members]) for key, one in enumerate(predicted)}
+
+        return {
+            "weight": rows.weights.sum(),
+            "lacking": lacking.sum(axis=1),
+            "dropped": lacking.any(axis=0).sum(),
+            "groups": by_group(rows, summarise),
+        }
+
+
+def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dict[str, Array], pd.Index | None]:
+    """Each score by (group, prediction), and the groups."""
+    if any(predictions.models):
+        table.settle_categories()
+    found = table.reduce(_Scoring(predictions))
+    check_total_weight(found["weight"])
+    if found["dropped"]:
+        culprits = ", ".join(predictions.describe(index) for index in np.flatnonzero(found["lacking"]))
+        everywhere = " from every prediction's score" * (len(predictions.names) > 1)
+        warn(f"{found['dropped']:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
+    summaries, groups = ordered_groups(table, found["groups"])
+    name = table.side["target"].name
+    subject, faults = "the target" if name is None else f"the target {name!r}", Faults("R²")
+    for group, summary in zip([None] if groups is None else groups, summaries, strict=True):
+        for index, moments in summary.items():
+            if cause := fault(moments.n[0, 0], moments.sd[0, 0]):
+                faults.add(subject, cause, group)
+            elif not np.isfinite(moments.sd[1, 0]):
+                faults.add(predictions.describe(index), str(fault(2, np.nan)), group)
+    faults.report(as_error, groups is not None)
+    cells = [[fit_scores(moments) for moments in summary.values()] for summary in summaries]
+    scores = {key: np.array([[cell[key] for cell in row] for row in cells]) for key in cells[0][0]}
+    if predictions.guessed_target is not None and (scores["r2"] < 0).any():
+        warn(
+            f"R² is negative, and {predictions.guessed_target!r} was taken as the observed values only because "
+            "it is the one column left. If that is wrong, pass target=."
+        )
+    return scores, groups

@@ -1,0 +1,94 @@
+"""Accumulated local effects (Apley and Zhu, 2020).
+
+Unlike the paper, the curve is centred at the rows' own values rather than at the intervals' midpoints,
+so that a linear model gives exactly slope * (z - mean x).
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pdprof._stats.arrays import Array
+from pdprof._stats.estimator import Chunk, Curves, Estimator, Kernel
+from pdprof._stats.influence import Influence
+from pdprof._stats.means import Estimate, Means
+from pdprof._stats.merging import Summary
+from pdprof._stats.placement import curve_mean
+from pdprof._stats.steps import Steps
+
+
+@dataclass(frozen=True)
+class StepSummary(Summary):
+    means: Means  # of the step that ends at each point
+    influence: Influence | None
+
+    def merge(self, other: Self) -> Self:
+        means = self.means.merge(other.means)
+        if self.influence is None or other.influence is None:
+            return type(self)(means, None)
+        gram = self.influence.within(self.means, means) + other.influence.within(other.means, means)
+        return type(self)(means, Influence(gram))
+
+    @property
+    def finite(self) -> bool:
+        return self.means.finite
+
+
+@dataclass(frozen=True)
+class Accumulated(Estimator):
+    """Binned or between levels, as `steps` says; or smooth, where there is a kernel."""
+
+    steps: Steps
+    weight: Array  # by (group, point)
+    offsets: Array | None  # of the grid points; None for categories
+    kernel: Kernel | None
+    with_error: bool
+
+    @property
+    def points_per_row(self) -> int | None:  # type: ignore[override]
+        return None if self.kernel else 2 * self.steps.most_per_row
+
+    def needs(self, chunk: Chunk) -> tuple[Array, Array]:
+        rows, start, end = self._taken(chunk)
+        return np.tile(rows, 2), np.concatenate([start, end])
+
+    def _taken(self, chunk: Chunk) -> tuple[Array, Array, Array]:
+        placement = chunk.placement
+        own = placement.nearest if self.steps.by_level else placement.lower
+        return self.steps.taken_by(own, chunk.groups.codes, placement.size)
+
+    def summarise(self, chunk: Chunk, curves: Curves) -> StepSummary:
+        size = chunk.placement.size
+        where: tuple[Array | slice, Array | slice]
+        with np.errstate(invalid="ignore"):
+            if self.kernel:
+                used, weights, log_unit = self.kernel.weigh(chunk)
+                values = curves.dense()[used, :size]
+                rises = np.diff(values, axis=1, prepend=values[:, :1])
+                means = Means.of(rises, weights, chunk.groups.take(used), log_unit=log_unit)
+                where = (used, slice(None))
+            else:
+                rows, start, end = self._taken(chunk)
+                rises, weights = curves.at(rows, end) - curves.at(rows, start), chunk.weights[rows]
+                means = Means.at_points(rises, weights, chunk.groups.take(rows), end, size)
+                where = (rows, end)
+        if not self.with_error:
+            return StepSummary(means, None)
+        return StepSummary(means, Influence.of(chunk, where, rises, weights, means, self.weight))
+
+    def finish(self, summary: StepSummary) -> Estimate:
+        rises = summary.means.mean
+        value, se, freedom = (np.full(rises.shape, np.nan) for _ in range(3))
+        for group, path in enumerate(self.steps.paths):
+            if not len(path):
+                continue
+            weight = self.weight[group, path]
+            with np.errstate(invalid="ignore"):
+                curve = np.cumsum(np.vstack([np.zeros(rises.shape[2]), rises[group, path[1:]]]), axis=0)
+                curve -= curve_mean(curve.T, weight).T
+            value[group, path] = curve
+            if summary.influence is not None:
+                widths = np.ones(len(path) - 1) if self.offsets is None else np.diff(self.offsets[path])
+                se[group, path], freedom[group] = summary.influence.error(group, path, curve, weight, widths)
+        return Estimate(value, se, freedom) if self.with_error else Estimate(value)

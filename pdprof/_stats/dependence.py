@@ -1,0 +1,73 @@
+"""Partial and local dependence, and the scatter of individual curves about the first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdprof._stats.arrays import Array, divide
+from pdprof._stats.estimator import Chunk, Curves, Estimator, Kernel
+from pdprof._stats.means import VARIANCE, Estimate, Means
+
+
+@dataclass(frozen=True)
+class Partial(Estimator):
+    """The mean of all rows' curves, at every point that the engine sweeps."""
+
+    power: int
+
+    def summarise(self, chunk: Chunk, curves: Curves) -> Means:
+        return curves.means(chunk.weights, chunk.groups, self.power)
+
+    def finish(self, summary: Means) -> Estimate:
+        return summary.estimate()
+
+
+@dataclass(frozen=True)
+class BinnedLocal(Estimator):
+    """The mean over the rows nearest to each point, or over a category's own rows."""
+
+    power: int
+    points_per_row = 1
+
+    def needs(self, chunk: Chunk) -> tuple[Array, Array]:
+        rows = np.flatnonzero(chunk.placement.nearest >= 0)
+        return rows, chunk.placement.nearest[rows]
+
+    def summarise(self, chunk: Chunk, curves: Curves) -> Means:
+        rows, points = self.needs(chunk)
+        values, groups = curves.at(rows, points), chunk.groups.take(rows)
+        return Means.at_points(values, chunk.weights[rows], groups, points, chunk.placement.size, self.power)
+
+    def finish(self, summary: Means) -> Estimate:
+        return summary.estimate()
+
+
+@dataclass(frozen=True)
+class SmoothLocal(Estimator):
+    kernel: Kernel
+    covered: Array
+    power: int
+
+    def summarise(self, chunk: Chunk, curves: Curves) -> Means:
+        rows, weights, log_unit = self.kernel.weigh(chunk)
+        values = curves.dense()[rows, : chunk.placement.size]
+        return Means.of(values, weights, chunk.groups.take(rows), self.power, log_unit)
+
+    def finish(self, summary: Means) -> Estimate:
+        return summary.estimate().only(self.covered)
+
+
+@dataclass(frozen=True)
+class Heterogeneity(Estimator):
+    """The variance over rows of the centred individual curves, at each point."""
+
+    weight: Array  # by point
+
+    def summarise(self, chunk: Chunk, curves: Curves) -> Means:
+        values = curves.dense()[:, : len(self.weight)]
+        level = np.einsum("nko,k->no", values, divide(self.weight, self.weight.sum()))
+        with np.errstate(invalid="ignore"):
+            return Means.of(values - level[:, None], chunk.weights[:, None], chunk.groups, VARIANCE)
+
+    def finish(self, summary: Means) -> Estimate:
+        return Estimate(summary.variance)

@@ -1,0 +1,80 @@
+"""The seam between estimators and engines."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from pdprof._stats.arrays import Array
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.means import Estimate, Means
+from pdprof._stats.placement import Placement
+
+_LEAST_LOG_KERNEL = -300.0  # smaller weights change nothing, and subnormal numbers are slow
+
+
+class Curves(Protocol):
+    """F_i(z) for one variable on one chunk of rows, from whichever engine."""
+
+    def dense(self) -> Array:
+        """By (row, point, output)."""
+
+    def at(self, rows: Array, points: Array) -> Array:
+        """By (pair, output)."""
+
+    def means(self, weights: Array, groups: Grouping, power: int) -> Means:
+        """The summary of `dense()`, which some engines can give without forming it."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Rows of positive weight, as one variable sees them."""
+
+    weights: Array
+    groups: Grouping
+    place: Callable[[], Placement]  # deferred, since partial dependence does without it
+
+    @cached_property
+    def placement(self) -> Placement:
+        return self.place()
+
+
+class Estimator(ABC):
+    #: The most grid points at which one row is needed; None for all of them.
+    points_per_row: int | None = None
+
+    def needs(self, chunk: Chunk) -> tuple[Array, Array]:
+        """The (rows, points) that `summarise` will ask for, unless it takes all."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def summarise(self, chunk: Chunk, curves: Curves) -> Any: ...
+
+    @abstractmethod
+    def finish(self, summary: Any) -> Estimate: ...
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Gaussian weights around each grid point."""
+
+    offsets: Array
+    bandwidth: float
+
+    def weigh(self, chunk: Chunk) -> tuple[Array | slice, Array, Array]:
+        """The rows that count, their weights by (row, point), and the log of each group's unit."""
+        usable = ~chunk.placement.missing
+        rows = slice(None) if usable.all() else np.flatnonzero(usable)
+        groups = chunk.groups.take(rows)
+        # Laid out point by point, as the engines' curves are.
+        exponent = np.subtract.outer(self.offsets, chunk.placement.offset[rows]).T
+        exponent /= self.bandwidth * np.sqrt(2)
+        exponent *= exponent
+        least = groups.min(exponent)
+        np.subtract(groups.per_row(least), exponent, out=exponent)
+        weights = np.exp(np.maximum(exponent, _LEAST_LOG_KERNEL, out=exponent), out=exponent)
+        weights *= chunk.weights[rows, None]
+        return rows, weights, -least

@@ -1,0 +1,60 @@
+"""Reductions over the rows of each group."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+from pdprof._stats.arrays import Array
+
+
+@dataclass(frozen=True)
+class Grouping:
+    codes: Array
+    count: int
+
+    def take(self, rows: Array | slice) -> "Grouping":
+        return Grouping(self.codes[rows], self.count)
+
+    def sum(self, values: Array) -> Array:
+        if self.count == 1:
+            return np.asarray(values.sum(axis=0))[None]
+        size, width = len(values), int(np.prod(values.shape[1:]))
+        if width == 1:
+            sums = np.bincount(self.codes, values.reshape(size), self.count).astype(float)
+        else:
+            # A sparse product, unlike a dense one, keeps one group's NaN out of the others.
+            layout = (np.ones(size), self.codes, np.arange(size + 1))
+            sums = scipy.sparse.csc_array(layout, shape=(self.count, size)) @ values.reshape(size, width)
+        return sums.reshape(self.count, *values.shape[1:])
+
+    def weighted_sum(self, values: Array, weights: Array) -> Array:
+        """For values (row, point, output) and weights (row, point or 1)."""
+        if self.count == 1:
+            return np.asarray(np.einsum("nko,nk->ko", values, weights))[None]
+        return self.sum(values * weights[..., None])
+
+    def min(self, values: Array) -> Array:
+        least = np.full((self.count, *values.shape[1:]), np.inf)
+        if self.count == 1:
+            least[0] = values.min(axis=0, initial=np.inf)
+        elif len(values):
+            order, present, starts = self._sorted
+            least[present] = np.minimum.reduceat(values[order], starts)
+        return least
+
+    def per_row(self, by_group: Array) -> Array:
+        """Each row's entry of `by_group`, or something that broadcasts to that."""
+        return by_group if self.count == 1 else by_group[self.codes]
+
+    def members(self) -> Iterator[tuple[int, Array]]:
+        order, present, starts = self._sorted
+        return zip(present.tolist(), np.split(order, starts[1:]), strict=False)
+
+    @cached_property
+    def _sorted(self) -> tuple[Array, Array, Array]:
+        order = np.argsort(self.codes, kind="stable")
+        present, starts = np.unique(self.codes[order], return_index=True)
+        return order, present, starts

@@ -1,0 +1,110 @@
+"""Where rows lie on a grid, and how much data each grid point has."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pdprof._stats.arrays import Array, cross_table, difference, divide
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.merging import Summary
+
+
+@dataclass(frozen=True)
+class Placement:
+    """One entry per row. An index of -1 means that the row has no such point."""
+
+    size: int
+    nearest: Array
+    lower: Array  # the row lies in (lower, lower + 1]; the first interval also holds its lower end
+    fraction: Array  # of the way from `lower` to the next point
+    offset: Array  # from the first point, in the variable's units; NaN without a finite value
+    missing: Array
+
+    @classmethod
+    def on_line(cls, values: Array, usable: Array, points: Array) -> Self:
+        last = len(points) - 1
+        values = np.where(usable, values, points[0])
+        lower = np.clip(np.searchsorted(points, values) - 1, 0, max(last - 1, 0))
+        upper = np.minimum(lower + 1, last)
+        above, below = difference(values, points[lower]), difference(points[upper], values)
+        width = np.append(difference(points[1:], points[:-1]), 0.0)[lower]
+        outside = -np.minimum(above, below)
+        return cls(
+            size=len(points),
+            nearest=np.where(usable & (outside <= width / 2), np.where(above <= below, lower, upper), -1),
+            lower=np.where(usable & (outside <= 0), lower, -1),
+            fraction=divide(above, width, 0.0),
+            offset=np.where(usable, difference(values, points[0]), np.nan),
+            missing=~usable,
+        )
+
+    @classmethod
+    def on_levels(cls, codes: Array, missing: Array, size: int) -> Self:
+        return cls(size, codes, codes, np.zeros(len(codes)), np.full(len(codes), np.nan), missing)
+
+    def take(self, rows: Array | slice) -> "Placement":
+        fields = (self.nearest, self.lower, self.fraction, self.offset, self.missing)
+        return Placement(self.size, *(field[rows] for field in fields))
+
+    def shares(self) -> tuple[Array, Array, Array]:
+        """(row, point, share): each row on the grid, shared linearly between its two neighbours."""
+        rows = np.flatnonzero(self.lower >= 0)
+        lower, fraction = self.lower[rows], self.fraction[rows]
+        points = np.concatenate([lower, np.minimum(lower + 1, self.size - 1)])
+        return np.tile(rows, 2), points, np.concatenate([1 - fraction, fraction])
+
+
+@dataclass(frozen=True)
+class Occupancy(Summary):
+    """Sums by (group, point). An interval's sums stand at its lower point."""
+
+    n: Array
+    weight: Array
+    interval_weight: Array
+    overlap: Array  # sum of weight * t * (1 - t), with t the fraction: see `interpolated_sd`
+    n_missing: Array  # by group alone
+
+    @classmethod
+    def of(cls, placement: Placement, weights: Array, groups: Grouping) -> Self:
+        def total(rows: Array, points: Array, amounts: Array | None) -> Array:
+            return cross_table(groups.codes[rows], points, (groups.count, placement.size), amounts)
+
+        near, inside = placement.nearest >= 0, placement.lower >= 0
+        rows, points, shares = placement.shares()
+        lower, fraction = placement.lower[inside], placement.fraction[inside]
+        return cls(
+            n=total(near, placement.nearest[near], None),
+            weight=total(rows, points, weights[rows] * shares).astype(float),
+            interval_weight=total(inside, lower, weights[inside]).astype(float),
+            overlap=total(inside, lower, weights[inside] * fraction * (1 - fraction)).astype(float),
+            n_missing=np.bincount(groups.codes[placement.missing], minlength=groups.count),
+        )
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    @property
+    def covered(self) -> Array:
+        """From each group's first to its last point that carries weight."""
+        carries = self.weight > 0
+        from_first = np.logical_or.accumulate(carries, axis=1)
+        return np.asarray(from_first & np.logical_or.accumulate(carries[:, ::-1], axis=1)[:, ::-1])
+
+
+def curve_mean(curve: Array, weight: Array) -> Array:
+    """The mean of a curve over the rows' own values. The last axis is the grid, and is kept."""
+    with np.errstate(invalid="ignore"):
+        total = np.where(weight > 0, curve * weight, 0.0).sum(axis=-1, keepdims=True)
+    return divide(total, weight.sum(axis=-1, keepdims=True))
+
+
+def interpolated_sd(curve: Array, weight: Array, overlap: Array) -> Array:
+    """The standard deviation of a curve interpolated linearly at the rows' own values.
+
+    It follows from ((1 - t) a + t b)**2 = (1 - t) a**2 + t b**2 - t (1 - t) (b - a)**2.
+    """
+    squares = curve_mean((curve - curve_mean(curve, weight)) ** 2, weight)[..., 0]
+    inner = overlap[..., :-1]
+    excess = np.where(inner > 0, inner * np.diff(curve, axis=-1) ** 2, 0.0).sum(axis=-1)
+    return np.asarray(np.sqrt(np.maximum(squares - divide(excess, weight.sum(axis=-1)), 0)))

@@ -1,0 +1,22 @@
+"""The types of arguments that several public functions share."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, Literal, Protocol
+
+import pandas as pd
+import xarray as xr
+
+
+class DaskFrame(Protocol):
+    """Stands for dask.dataframe.DataFrame, which need not be installed."""
+
+    @property
+    def npartitions(self) -> Any: ...
+
+
+Data = pd.DataFrame | xr.Dataset | DaskFrame
+Columns = Hashable | Iterable[Hashable]
+PerRow = Hashable | Iterable[Any]  # a column's label, or one value for each row
+Scale = Literal["response", "link"]
+EngineName = Literal["auto", "predict", "trees"]
+Method = Literal["pearson", "spearman", "kendall"]

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+import pdprof
+from tests.plain import INPUTS, additive, close, interacting
+
+
+@pytest.fixture
+def ds(frame):
+    return frame.explain.profile(interacting, INPUTS, ["all", "ice"], weights="w", by="g", ci=0.9)
+
+
+def test_center_on_zero_prediction_and_first(frame, ds):
+    one = ds.explain.center().explain["x"]
+    for group, rows in frame.groupby("g"):
+        for curve in (one.yhat.sel(group=group, kind="partial"), one.ice.sel(row=rows.index[0])):
+            close(np.average(np.interp(rows.x, one.grid, curve[0]), weights=rows.w), 0)
+    close(one.upper - one.yhat, (ds.upper - ds.yhat).sel(variable="x").dropna("point", how="all"))
+    lifted = ds.explain.center("prediction")
+    close(lifted.yhat - ds.baseline, ds.explain.center().yhat)
+    first = ds.explain.center("first")
+    close(first.ice, ds.ice - ds.ice.isel(point=0, drop=True))
+    close(first.row_prediction, ds.row_prediction - ds.ice.isel(point=0))
+
+
+def test_center_at_a_value(ds):
+    pinned = ds.explain.center(at={"x": 0.1, "z": 0, "count": 2, "level": "b"})
+    close(pinned.explain["x"].yhat.interp(grid=0.1), np.zeros((3, 2)))
+    close(pinned.explain["level"].ice.sel(grid="b"), np.zeros(240))
+    with pytest.raises(ValueError, match="outside the grid"):
+        ds.explain["x"].explain.center(at=99)
+    with pytest.raises(KeyError, match="not a level"):
+        ds.explain["level"].explain.center(at="e")
+
+
+def test_to_frame_is_tidy_and_unpadded(frame):
+    ds = frame.explain.profile(additive, ["count", "level"], "all")
+    table = ds.explain.to_frame()
+    assert list(table)[:5] == ["kind", "variable", "grid", "label", "yhat"]
+    assert len(table) == 3 * (5 + 4)
+    close(table.query("kind == 'local' and variable == 'level'").yhat, additive(frame).groupby(frame.level).mean())
+    assert ds.explain["level"].explain.to_frame().grid.tolist() == list("abcd") * 3
+
+
+def test_importance_is_the_spread_at_the_rows_own_values(frame):
+    linear = frame.explain.profile(lambda d: -3 * d.x + d["count"], ["x", "count"], ["pd", "al"]).explain.importance()
+    close(linear, [[3 * frame.x.std(ddof=0), frame["count"].std(ddof=0)]] * 2)
+    ds = frame.explain.profile(interacting, "z", "ld", weights="w")
+    at_rows = np.interp(frame.z, ds.grid, ds.yhat[0])
+    close(ds.explain.importance(), np.sqrt(np.cov(at_rows, aweights=frame.w, ddof=0)))
+
+
+@pytest.mark.parametrize("var", ["x", INPUTS])
+def test_compare_equals_a_dict_of_models(frame, var):
+    models = {"old": additive, "new": interacting}
+    joined = pdprof.compare({name: frame.explain.profile(model, var, "all") for name, model in models.items()})
+    xr.testing.assert_equal(joined, frame.explain.profile(models, var, "all"))
+
+
+@pytest.mark.parametrize("var", ["x", ["level", "x"]])
+def test_compare_refuses_different_grids(frame, var):
+    parts = {"a": frame[:120], "b": frame[120:]}
+    with pytest.raises(ValueError, match=r"grid of 'x'.*grid="):
+        pdprof.compare({name: rows.explain.profile(additive, var) for name, rows in parts.items()})
+    shared = {name: rows.explain.profile(additive, var, grid={"x": [0, 1]}) for name, rows in parts.items()}
+    joined = pdprof.compare(shared, dim="half")
+    close(joined.n.sel(half="b"), shared["b"].n)
+    assert joined.explain.plot().axes
