@@ -20,6 +20,10 @@ CHUNK_VALUES = 4_000_000
 MOST_CHUNK_ROWS = 2**17
 
 
+class Unsupported(Exception):
+    """Why a shortcut cannot serve this model or these rows."""
+
+
 def sweep_size(sweep: Sweep) -> int:
     return len(next(iter(sweep.values())))
 

@@ -50,10 +50,10 @@ def predict_rows(model: Model, frame: pd.DataFrame) -> Array:
     return in_batches(lambda part: model.predict(frame.iloc[part]), len(frame), len(model.columns), 1)
 
 
-def in_batches(predict: Callable[[slice], Array], length: int, width: int, outputs: int) -> Array:
+def in_batches(predict: Callable[[slice], Array], length: int, width: int, outputs: int, most: int = 0) -> Array:
     if not length:
         return np.empty((0, outputs))
-    most = max(min(BATCH_ROWS, BATCH_CELLS // max(width, 1)), 1)
+    most = max(min(most or BATCH_ROWS, BATCH_ROWS, BATCH_CELLS // max(width, 1)), 1)
     return np.concatenate([predict(slice(start, start + most)) for start in range(0, length, most)])
 
 

@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from pdprof._engines.base import Sweep, sweep_size
-from pdprof._engines.predict import substitute
+from pdprof._engines.base import Engine, Sweep, Unsupported, sweep_size
+from pdprof._engines.predict import predict_rows, substitute
 from pdprof._errors import warn
-from pdprof._inputs.frame import select
+from pdprof._inputs.frame import column, select
 from pdprof._inputs.models.model import Model
 from pdprof._stats.arrays import Array
 
 PROBE_ROWS = 16
+_PROBE_PAIRS, _MOST_PROBE_PAIRS = 64, 2048  # of a row and a point: for one sweep, and for all
 _PURPOSE = "a first check of the model, with grid values in place of some of the rows' own"
 
 
@@ -48,6 +49,27 @@ def check_row_by_row(model: Model, probe: pd.DataFrame, sweeps: list[Sweep]) -> 
         "with a term like x - x.mean(). Its profile would be wrong. Fix such statistics at their fitted values "
         "(in a formula, use center(x) or standardize(x)), and put whatever is read from the index in a column."
     )
+
+
+def check_shortcut(engine: Engine, probe: pd.DataFrame, tolerance: float) -> None:
+    """Raise Unsupported unless the engine gives the model's own predictions, as they are and along each sweep."""
+    pairs = max(min(_PROBE_PAIRS, _MOST_PROBE_PAIRS // max(len(engine.sweeps), 1)), 8)
+    rows = np.arange(pairs) % len(probe)
+    batch = engine.load(probe)
+    got, changed = [batch.own[rows]], {}
+    for index, sweep in enumerate(engine.sweeps):
+        points = np.linspace(0, sweep_size(sweep) - 1, pairs).round().astype(np.intp)
+        got.append(batch.at(index, rows, points))
+        for label in sweep.keys() & set(engine.model.columns):
+            # One frame holds every sweep's pairs in turn, so that the model is called once.
+            source = np.tile(rows, (len(engine.sweeps) + 1, 1))
+            source[index + 1] = len(probe) + points
+            changed[label] = pd.concat([column(probe, label), sweep[label]]).take(source.ravel())
+    every = np.tile(rows, len(got))
+    want = predict_rows(engine.model, substitute(probe, every, changed, np.arange(len(every))))
+    size = np.abs(want[np.isfinite(want)]).max(initial=0)
+    if not np.allclose(np.concatenate(got), want, rtol=0, atol=tolerance * size, equal_nan=True):
+        raise Unsupported("its values on some probe rows differ from the model's own predictions")
 
 
 def _agree(first: Array, second: Array, reference: Array) -> bool:

@@ -70,6 +70,12 @@ class Means(Summary):
         spread = None if flat.spread is None else flat.spread.reshape(3, *shape)
         return cls(flat.log_weight.reshape(shape), flat.mean.reshape(shape), spread, power)
 
+    @classmethod
+    def known(cls, mean: Array, weight: Array) -> Self:
+        """From means that an engine worked out itself, and each group's total weight."""
+        with np.errstate(divide="ignore"):
+            return cls(np.broadcast_to(np.log(weight)[:, None, None], mean.shape), mean)
+
     def merge(self, other: Self) -> Self:
         log_weight = np.logaddexp(self.log_weight, other.log_weight)
         with np.errstate(invalid="ignore"):

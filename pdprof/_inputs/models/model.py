@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -84,8 +85,17 @@ class Model:
         return adapter.link(rows) if self.scale == "link" else adapter.response(rows)
 
     def read(self, returned: Any, length: int) -> Array:
-        values, labels = read_predictions(returned, length)
-        classes = self.adapter.classes
+        return self.select(*read_predictions(returned, length))
+
+    @cached_property
+    def classes(self) -> list[Any] | None:
+        return self.adapter.classes
+
+    def select(self, values: Array, labels: list[Any] | None = None) -> Array:
+        """The chosen outputs, from all that the model's library gives."""
+        classes = self.classes
+        if self.outputs and values.shape[1] == 1 and self.outputs.picked == [1] and len(classes or []) == 2:
+            return values
         if classes is not None and values.shape[1] == len(classes) - 1:
             # A binary model gives its second class alone; a multinomial one, margins against its first.
             first = 1 - values if self.scale == "response" else -values * (len(classes) == 2)
@@ -97,10 +107,10 @@ class Model:
                 f"The model returned {values.shape[1]} outputs, having returned {self.outputs.total} before. "
                 "It must return the same columns for any rows."
             )
-        return values if self.outputs.total == 1 else values[:, self.outputs.picked]
+        return values if self.outputs.picked == list(range(self.outputs.total)) else values[:, self.outputs.picked]
 
     def _choose(self, total: int, labels: list[Any] | None) -> Outputs:
-        classes = self.adapter.classes
+        classes = self.classes
         if classes is not None and len(classes) != total:
             raise ValueError(f"The model has {len(classes)} classes but returned {total} columns. Pass a callable.")
         labels = classes or labels or list(range(total))
@@ -122,9 +132,9 @@ class Model:
 
 
 @contextmanager
-def explaining(batch: pd.DataFrame, purpose: str) -> Iterator[None]:
+def explaining(batch: pd.DataFrame, purpose: str, length: int | None = None) -> Iterator[None]:
     """Let the model's own exception through, with a note on what it was asked."""
-    length, labels = len(batch), list(batch.columns)
+    length, labels = length or len(batch), list(batch.columns)
     try:
         yield
     except Exception as error:

@@ -19,7 +19,7 @@ from pdprof._inputs.levels import codes_in, factorise, in_order
 from pdprof._inputs.models.adapter import Adapter, not_fitted
 from pdprof._stats.arrays import Array
 
-LOG_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox")
+_WITH_LINK = ("binary:", "multi:", "survival:", "count:poisson", "reg:logistic", "reg:gamma", "reg:tweedie")
 
 
 class XGBoostAdapter(Adapter):
@@ -60,7 +60,7 @@ class XGBoostAdapter(Adapter):
 
     @property
     def has_link(self) -> bool:  # type: ignore[override]
-        return self.objective.startswith(("binary:", "multi:", "reg:logistic", "survival:", *LOG_OBJECTIVES))
+        return self.objective.startswith(_WITH_LINK)
 
     @property
     def is_identity(self) -> bool:

@@ -1,0 +1,1 @@
+"""Exact profiles of tree models, at the cost of a few predictions."""

@@ -1,0 +1,115 @@
+"""One neutral form for every library's trees."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from pdprof._inputs.dtypes import to_numbers
+from pdprof._stats.arrays import Array
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Nodes are numbered from the root, 0. A leaf has `left` -1.
+
+    A value goes left if it is at most the threshold, or at a node in `levels` if it is one of those codes.
+    """
+
+    left: Any
+    right: Any
+    feature: Any
+    threshold: Any
+    missing_left: Any
+    value: Array  # by (node, output), already scaled
+    first_output: int = 0
+    levels: dict[int, Array] = field(default_factory=dict)
+
+
+class Nodes(NamedTuple):
+    """All trees' nodes end to end, as the kernels take them."""
+
+    left: Array
+    right: Array
+    feature: Array
+    threshold: Array
+    missing_left: Array
+    level_start: Array  # into `level_left`; -1 for a numeric split
+    level_count: Array
+    level_left: Array
+
+
+@dataclass(frozen=True)
+class Forest:
+    nodes: Nodes
+    value: Array
+    roots: Array
+    first_output: Array
+    intercept: Array  # by margin
+    link: Callable[[Array], Array] | None  # from margins (row, margin) to the library's response
+    encode: Callable[[Any], Array]  # from the estimator's input to the floats that its splits compare
+    tolerance: float  # of the library's own rounding
+
+    @classmethod
+    def of(
+        cls,
+        trees: Sequence[Tree],
+        intercept: Any,
+        link: Callable[[Array], Array] | None,
+        encode: Callable[[Any], Array],
+        tolerance: float = 1e-9,
+    ) -> Self:
+        sizes = [len(tree.left) for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+
+        def joined(name: str, dtype: type) -> Array:
+            return np.concatenate([getattr(tree, name) for tree in trees]).astype(dtype)
+
+        is_leaf = joined("left", np.int32) < 0
+        shift = np.repeat(roots, sizes).astype(np.int32)
+        left, right = (np.where(is_leaf, -1, joined(side, np.int32) + shift) for side in ("left", "right"))
+        start, count, tables, used = np.full(len(left), -1), np.zeros(len(left), np.int64), [np.zeros(0, bool)], 0
+        for root, tree in zip(roots, trees, strict=True):
+            for node, codes in tree.levels.items():
+                tables.append(np.bincount(codes) > 0)
+                start[root + node], count[root + node], used = used, len(tables[-1]), used + len(tables[-1])
+        feature = np.where(is_leaf, 0, joined("feature", np.int32))
+        splits = (joined("threshold", float), joined("missing_left", bool), start, count, np.concatenate(tables))
+        first_output = np.array([tree.first_output for tree in trees], np.int64)
+        margins = np.ravel(intercept).astype(float)
+        return cls(
+            Nodes(left, right, feature, *splits), joined("value", float), roots, first_output, margins, link, encode,
+            tolerance,
+        )  # fmt: skip
+
+
+def as_floats(rows: Any) -> Array:
+    """A new float64 matrix from a frame, an array or a sparse matrix."""
+    if isinstance(rows, pd.DataFrame):
+        return np.stack([to_numbers(values, f"column {label!r}").value for label, values in rows.items()]).T
+    return np.array(rows.toarray() if scipy.sparse.issparse(rows) else rows, dtype=float)
+
+
+def to_single(values: Any) -> Array:
+    with np.errstate(over="ignore"):
+        return np.asarray(values, dtype=np.float32).astype(float)
+
+
+def set_bits(words: Array) -> Array:
+    """The members of a bitset of 32-bit words."""
+    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
+
+
+def sigmoid(margin: Array, slope: float = 1.0) -> Array:
+    # Several times faster than scipy's expit.
+    with np.errstate(over="ignore"):
+        result: Array = np.exp(-slope * margin)
+    result += 1
+    return np.reciprocal(result, out=result)
+
+
+def softmax(margin: Array) -> Array:
+    return np.asarray(scipy.special.softmax(margin, axis=1))
