@@ -146,10 +146,31 @@ class Study:
             return None
         return partial(Rows.at_positions, positions=sample_positions(length, self.sample, self.seed))
 
+    def drawn(self, most_lazy: int) -> Rows:
+        """The sampled rows, in memory. A Dask frame is sampled even if `sample` is None, and a warning says so."""
+        if self.table.lazy:
+            self.sample = self.sample or most_lazy
+        found = self.table.reduce(partial(_survey_rows, self.columns))
+        check_total_weight(found["weight"])
+        sampling = self.sampling(found["length"])
+        if self.table.lazy and sampling:
+            warn(
+                f"This works from a sample of {self.sample:,} of the Dask frame's {found['length']:,} rows "
+                f"(seed={self.seed}). Set its size with sample=."
+            )
+        rows: Rows = self.table.reduce(sampling or partial(Rows.take, rows=slice(None)))
+        self._check_sample(rows)
+        return rows
+
     def table_of(self, sample: Rows) -> Table:
+        self._check_sample(sample)
+        table = Table.of_rows(sample, self.table.progress)
+        table.side_labels = self.table.side_labels
+        return table
+
+    def _check_sample(self, sample: Rows) -> None:
         if not sample.weights.any():
             raise ValueError(f"The {len(sample)} rows drawn for sample= all have zero weight. Draw more.")
-        return Table.of_rows(sample, self.table.progress)
 
     def check_size(self, values_per_output: int, remedy: str) -> None:
         """Refuse an oversized result; before the model is called, wherever its outputs can be told."""

@@ -81,5 +81,5 @@ class Groups:
 
     def of(self, by: pd.Series | None, length: int) -> Grouping:
         if self.labels is None or by is None:
-            return Grouping(np.zeros(length, np.intp), 1)
+            return Grouping.single(length)
         return Grouping(codes_in(by, self.labels), self.count)

@@ -34,17 +34,15 @@ class Rows(Summary):
         given = self.side["weights"]
         name = "weights" if given.name is None else f"weights ({given.name!r})"
         weights = to_numbers(given, name).value
-        faults = {"missing": np.isnan(weights), "negative": weights < 0, "infinite": np.isinf(weights)}
-        for fault, rows in faults.items():
-            if rows.any():
-                raise ValueError(
-                    f"{name} has {fault} values, first at row {given.index[rows.argmax()]!r}. "
-                    "Weights must be finite and at least 0: fill or drop those rows."
-                )
+        check_weights(weights, name)
         return weights
 
     def take(self, rows: Array | slice) -> "Rows":
         return Rows(self.frame.iloc[rows], {role: values.iloc[rows] for role, values in self.side.items()})
+
+    def weighted(self) -> "Rows":
+        """Without the rows of zero weight."""
+        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
 
     def at_positions(self, positions: Array) -> "Rows":
         """Those of the whole table's sorted `positions` that fall in this partition."""
@@ -60,6 +58,15 @@ class Rows(Summary):
             return self if len(self) else other
         side = {role: pd.concat([values, other.side[role]]) for role, values in self.side.items()}
         return replace(self, frame=pd.concat([self.frame, other.frame]), side=side)
+
+
+def check_weights(weights: Array, name: str) -> None:
+    faults = {"missing": np.isnan(weights), "negative": weights < 0, "infinite": np.isinf(weights)}
+    for fault, rows in faults.items():
+        if rows.any():
+            raise ValueError(
+                f"{name} has {fault} values. Weights must be finite and at least 0: fill or drop those rows."
+            )
 
 
 def check_total_weight(total: float) -> None:

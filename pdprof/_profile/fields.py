@@ -72,9 +72,12 @@ def warn_of_bad_predictions(job: Averaging, summaries: list[dict[Any, Any]]) -> 
     if not spoiled:
         return
     labels = [grid.label for index, grid in enumerate(job.grids) if index in spoiled]
-    where = "" if labels else " on the rows as they are, so baseline is NaN,"
+    warn_of_gaps(labels or [grid.label for grid in job.grids], "" if labels else " for the rows' own values")
+
+
+def warn_of_gaps(labels: list[Any], where: str = "") -> None:
     warn(
-        f"The model gave NaN or infinite predictions{where} in the profile of "
-        f"{listing(labels or [grid.label for grid in job.grids])}. They are not skipped: every value that they "
-        "enter is NaN or infinite. Drop or fill the rows that the model cannot predict, or narrow the grid."
+        f"The model gave NaN or infinite predictions{where} in the profile of {listing(labels)}. They are not "
+        "skipped: every value that they enter is NaN or infinite. Drop or fill the rows that the model cannot "
+        "predict, or narrow the grid."
     )

@@ -15,6 +15,10 @@ class Grouping:
     codes: Array
     count: int
 
+    @classmethod
+    def single(cls, length: int) -> "Grouping":
+        return cls(np.zeros(length, np.intp), 1)
+
     def take(self, rows: Array | slice) -> "Grouping":
         return Grouping(self.codes[rows], self.count)
 

@@ -1,0 +1,125 @@
+"""`diagnose`: which profile to trust for each variable."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdprof._analysis.advice import advise
+from pdprof._profile.neighbours import Partner
+from pdprof._profile.request import Request
+from pdprof._profile.run import Profiles, run_profile
+from pdprof._stats.arrays import divide
+from pdprof._stats.placement import curve_mean, interpolated_sd
+from pdprof._study import Study
+from pdprof._types import Columns, Data, EngineName, PerRow, Scale
+
+MOST_LAZY_ROWS = 50_000
+_LEAST_ASSOCIATION = 0.3
+_LEAST_HETEROGENEITY = 0.1
+
+
+def diagnose(
+    data: Data,
+    model: Any,
+    var: Columns | None = None,
+    *,
+    features: Columns | None = None,
+    categorical: Columns | None = None,
+    weights: PerRow | None = None,
+    output: Hashable | list[Any] | None = None,
+    scale: Scale | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    engine: EngineName = "auto",
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """Say for each variable whether it is correlated or interacting, and so which profile to trust.
+
+    The arguments are those of `profile`, for one model. `scale` defaults to the link where the model has
+    one, and is recorded in ``attrs``. Several outputs are pooled. A Dask frame is sampled, by default to
+    50,000 rows.
+
+    Returns
+    -------
+    DataFrame
+        A row for each variable, most important first:
+
+        - ``importance``: the standard deviation of its accumulated profile.
+        - ``ld_gap``, ``al_gap``, ``heterogeneity``: how far local dependence, accumulated effects and the
+          individual curves stray from partial dependence in shape, over the predictions' standard deviation.
+        - ``extrapolation``: the share of the rows behind partial dependence that lie far from real data.
+        - ``partner``: the other input most associated with it.
+        - ``correlated``, ``interacting``, and one sentence of ``advice``.
+
+    Examples
+    --------
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 1000))
+    >>> df = pd.DataFrame({"a": a, "near_a": a + noise / 2, "b": b})
+    >>> df.explain.diagnose(lambda d: 2 * d.a + d.near_a + d.b * d.a)[["correlated", "interacting"]]
+    ... # doctest: +NORMALIZE_WHITESPACE
+              correlated  interacting
+    variable
+    a               True         True
+    near_a          True        False
+    b              False         True
+    """
+    if isinstance(model, Mapping):
+        raise TypeError("diagnose takes one model, not a dict. Call it once for each.")
+    study = Study.open(
+        data, model, var, features=features, categorical=categorical, output=output, scale=scale, sample=sample,
+        seed=seed, engine=engine, progress=progress, weights=weights,
+    )  # fmt: skip
+    if study.table.lazy:
+        study.table = study.table_of(study.drawn(MOST_LAZY_ROWS))
+    return diagnose_study(study)
+
+
+def diagnose_study(study: Study) -> pd.DataFrame:
+    request = Request(("partial", "local", "accumulated"), support=True, heterogeneity=True)
+    profiles = run_profile(study, request)
+    labels = pd.Index([grid.label for grid in profiles.grids], name="variable", tupleize_cols=False)
+    rows = [_row(profiles, index) for index in range(len(labels))]
+    table = pd.DataFrame(rows, labels)
+    table["partner"] = pd.Series([row["partner"] for row in rows], labels, object)  # integer labels stay integers
+    table = table.sort_values("importance", ascending=False, kind="stable")
+    table.attrs = {
+        key: profiles.dataset.attrs[key]
+        for key in ("scale", "engine", "sample", "seed")
+        if key in profiles.dataset.attrs
+    }
+    return table
+
+
+def _row(profiles: Profiles, index: int) -> dict[str, Any]:
+    grid = profiles.grids[index]
+    one = profiles.dataset.isel(variable=index, point=slice(len(grid)))
+    partial, local, accumulated = one["yhat"].values.reshape(3, -1, len(grid))
+    weight, overlap = one["weight"].values, one["weight_overlap"].values
+
+    def pooled(variances: Any) -> float:
+        return float(np.sqrt(np.mean(variances)))
+
+    with np.errstate(invalid="ignore"):
+        importance, ld_gap, al_gap = (
+            pooled(interpolated_sd(curve, weight, overlap) ** 2)
+            for curve in (accumulated, local - partial, accumulated - partial)
+        )
+    scatter, sd = pooled(curve_mean(profiles.heterogeneity[index][0].T, weight)), pooled(profiles.prediction_variance)
+    # A constant prediction has a standard deviation made of rounding errors, and nothing to scale.
+    sd = 0.0 if sd <= 1e-13 * np.abs(one["baseline"].values).max() else sd
+    share, ld_gap, al_gap, heterogeneity = divide(np.array([importance, ld_gap, al_gap, scatter]), sd, 0.0).tolist()
+    partners: list[Partner] = profiles.neighbours.partners(grid.label) if profiles.neighbours else []
+    best = partners[0] if partners else None
+    row = {
+        "importance": importance,
+        "ld_gap": ld_gap,
+        "al_gap": al_gap,
+        "heterogeneity": heterogeneity,
+        "extrapolation": float(1 - one["support"].values.mean()),
+        "partner": best and best.label,
+        "correlated": bool(best and best.is_real and best.association.strength >= _LEAST_ASSOCIATION),
+        "interacting": heterogeneity >= _LEAST_HETEROGENEITY,
+    }
+    return row | {"advice": advise(row, share, is_constant=len(grid) == 1)}
