@@ -1,6 +1,6 @@
 """`r2` and `score`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -149,3 +149,33 @@ def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dic
             "it is the one column left. If that is wrong, pass target=."
         )
     return scores, groups
+
+
+@dataclass(frozen=True)
+class Paired:
+    """The rows that were scored, for drawing."""
+
+    observed: Array
+    predicted: list[Array]
+    weights: Array
+    names: list[Any] | None  # None for a single prediction
+    target: str
+    r: Array
+    r2: Array
+
+
+def pair_up(data: Data, pred: Any, target: Any, weights: Any, features: Any) -> Paired:
+    table, predictions = Predictions.open(data, pred, target, features, weights=weights)
+    if table.lazy:
+        raise TypeError("plot_fit draws rows, which a Dask frame would have to gather. Pass ddf.sample(...).compute().")
+    rows = Rows(table.schema, table.side)
+    observed, predicted = predictions.read(rows)
+    # Scoring the values that were just read spares a second call of each model.
+    table.side |= {f"pred {i}": pd.Series(one.value) for i, one in enumerate(predicted) if predictions.models[i]}
+    table.side["target"] = pd.Series(observed.value, name=table.side["target"].name)
+    scores, _ = measure(table, replace(predictions, models=[None] * len(predicted)), as_error=True)
+    used = np.logical_and.reduce([observed.present, rows.weights > 0, *(one.present for one in predicted)])
+    name, names = table.side["target"].name, predictions.names if predictions.several else None
+    values = [one.value[used] for one in predicted]
+    target = "" if name is None else str(name)
+    return Paired(observed.value[used], values, rows.weights[used], names, target, scores["r"][0], scores["r2"][0])

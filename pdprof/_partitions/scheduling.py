@@ -1,0 +1,90 @@
+"""Run one task on each partition under whichever Dask scheduler is active."""
+
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import cloudpickle
+import dask
+from dask.callbacks import Callback
+
+from pdprof._errors import install_hint
+from pdprof._progress import progress_bar
+from pdprof._stats.merging import merge_all
+
+try:
+    from threadpoolctl import ThreadpoolController
+except ImportError as error:
+    raise ImportError(f"A Dask frame needs threadpoolctl. {install_hint('dask')}") from error
+
+_MERGED_AT_ONCE = 8
+
+
+def map_and_merge(
+    task: Callable[..., Any], parts: list[Any], starts: list[int], progress: bool | None, title: str
+) -> Any:
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    name = f"pdprof-task-{uuid.uuid4().hex}"
+    # As one node of the graph, the task and its model reach each worker once, and can be sent again if a
+    # worker is lost. As bytes, they are never opened by the scheduler.
+    if hasattr(client, "submit"):
+        shared = dask.delayed(cloudpickle.loads)(cloudpickle.dumps(task), dask_key_name=name)
+    else:
+        client, shared = None, dask.delayed(task, name=name, traverse=False)
+    summaries = [dask.delayed(_summarise)(shared, part, start) for part, start in zip(parts, starts, strict=True)]
+    merged = summaries
+    while len(merged) > 1:
+        merged = [
+            dask.delayed(merge_all)(merged[i : i + _MERGED_AT_ONCE]) for i in range(0, len(merged), _MERGED_AT_ONCE)
+        ]
+    with progress_bar(progress, title) as advance:
+        if client is not None:
+            return _on_cluster(client, merged[0], summaries, advance)
+        keys = {summary.key for summary in summaries}
+        with Callback(posttask=lambda key, *_: advance((key in keys) / len(keys))):
+            return merged[0].compute()
+
+
+def _on_cluster(client: Any, total: Any, summaries: list[Any], advance: Callable[[float], None]) -> Any:
+    from distributed import as_completed
+
+    # Watching the summaries themselves would keep them all in the workers' memory.
+    result, *ticks = client.compute([total, *(dask.delayed(bool)(summary) for summary in summaries)])
+    try:
+        for _ in as_completed(ticks, with_results=True):
+            advance(1 / len(ticks))
+        return result.result()
+    finally:
+        client.cancel([result, *ticks])
+
+
+def _summarise(task: Callable[..., Any], part: Any, start: int) -> Any:
+    with _one_thread():
+        return task(part, start)
+
+
+class _SharedLimit:
+    """BLAS has one setting for a whole process, so the last task to finish must be the one to restore it."""
+
+    lock = threading.Lock()
+    users = 0
+    limit: Any = None
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    with _SharedLimit.lock:
+        pools = ThreadpoolController()
+        if not _SharedLimit.users:
+            _SharedLimit.limit = pools.select(user_api="blas").limit(limits=1)
+        _SharedLimit.users += 1
+    try:
+        with pools.select(user_api="openmp").limit(limits=1):
+            yield
+    finally:
+        with _SharedLimit.lock:
+            _SharedLimit.users -= 1
+            if not _SharedLimit.users:
+                _SharedLimit.limit.restore_original_limits()
