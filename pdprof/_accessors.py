@@ -9,12 +9,16 @@ import xarray as xr
 
 from pdprof._analysis.center import center
 from pdprof._analysis.cluster import cluster
+from pdprof._analysis.diagnose import diagnose
 from pdprof._analysis.importance import importance
+from pdprof._analysis.interactions import interactions
 from pdprof._analysis.tidy import to_frame
-from pdprof._plot import plot
+from pdprof._joint import joint_profile
+from pdprof._plot import plot, plot_corr, plot_fit
 from pdprof._profile import profile
+from pdprof._report import report
 from pdprof._result.reading import one_variable, open_profile
-from pdprof._scores import correlation, fit, series
+from pdprof._scores import correlation, fit, gridded, series
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,6 +46,12 @@ class FrameAccessor(_Accessor):
     r2 = _method(fit.r2)
     score = _method(fit.score)
     profile = _method(profile)
+    joint_profile = _method(joint_profile)
+    interactions = _method(interactions)
+    diagnose = _method(diagnose)
+    plot_corr = _method(plot_corr)
+    plot_fit = _method(plot_fit)
+    report = _method(report)
 
 
 @pd.api.extensions.register_series_accessor("explain")
@@ -67,3 +77,11 @@ class ResultAccessor(_Accessor):
     def __getitem__(self, name: Any) -> xr.Dataset:
         """The one-variable form, equal to asking for that variable alone."""
         return one_variable(open_profile(self._data, "explain[...]"), name)
+
+
+@xr.register_dataarray_accessor("explain")  # type: ignore[no-untyped-call]
+class ArrayAccessor(_Accessor):
+    """Correlation and fit over named dimensions, with this array as the observed values."""
+
+    r2 = _method(gridded.r2)
+    corr_r = _method(gridded.corr_r)

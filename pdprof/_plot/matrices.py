@@ -1,0 +1,79 @@
+"""Figures of tables by variable: correlations and interaction strengths."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pdprof._plot.canvas import LITERAL, Canvas, Options, points, shortened, text_inches, wrapped
+from pdprof._plot.looks import colours, combinations, title
+from pdprof._stats.arrays import Array
+
+_MOST_ANNOTATED = 14
+_MOST_BARS = 25
+_MOST_CORRELATED = 150
+
+
+def _matrix_size(down: list[str], across: list[str]) -> tuple[float, float]:
+    cell = (3.3 if max(len(down), len(across)) <= _MOST_ANNOTATED else 1.35) * points("small") / 72
+    width, height = (max(cell * len(names), 1.6) for names in (across, down))
+    return width + max(map(text_inches, down)) + 1.2, height + max(map(text_inches, across)) + 0.3
+
+
+def _matrix(ax: Axes, values: Array, down: list[str], across: list[str], label: str, **options: Any) -> None:
+    text = {"annot": max(values.shape) <= _MOST_ANNOTATED, "fmt": ".2f", "annot_kws": {"fontsize": "x-small"}}
+    # seaborn would draw the labels to test for overlap, and so read them as markup.
+    sns.heatmap(
+        values, ax=ax, xticklabels=False, yticklabels=False, cbar_kws={"label": label, "shrink": 0.8}, **text, **options
+    )
+    ax.set_xticks(np.arange(len(across)) + 0.5, across, rotation=90, fontsize="small", **LITERAL)
+    ax.set_yticks(np.arange(len(down)) + 0.5, down, rotation=0, fontsize="small", **LITERAL)
+    ax.grid(False)
+
+
+def draw_correlations(matrix: pd.DataFrame, method: str, options: Options) -> Figure:
+    if max(matrix.shape) > _MOST_CORRELATED:
+        raise ValueError(f"A figure can name {_MOST_CORRELATED} columns, not {max(matrix.shape)}. List some with x=.")
+    down, across = shortened(list(matrix.index)), shortened(list(matrix.columns))
+    canvas = Canvas([_matrix_size(down, across)], options)
+    name = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "Kendall's tau"}[method]
+    _matrix(canvas.axes[0], matrix.to_numpy(), down, across, name, vmin=-1, vmax=1, cmap=options.palette or "RdBu_r")
+    return canvas.figure
+
+
+def draw_interactions(ds: xr.Dataset, options: Options) -> Figure:
+    """Overall strengths, and beside them the pairs. One given `ax` gets the first alone."""
+    if "variable" not in ds.dims:
+        raise ValueError("plot() needs the dimension `variable`. Select with a list: .sel(variable=[...]).")
+    strength = (
+        ds["h2_overall"].fillna(0).transpose("variable", ...).values.reshape(ds.sizes["variable"], -1).max(axis=1)
+    )
+    ds = ds.isel(variable=np.argsort(-strength, kind="stable")[:_MOST_BARS])
+    names, paired = shortened(ds["variable"].values.tolist()), []
+    if options.ax is None and "h2_pairwise" in ds and "other" in ds.dims:
+        computed = ds["h2_pairwise"].notnull().any([dim for dim in ds["h2_pairwise"].dims if dim != "variable"])
+        paired = [name for name in ds["variable"].values[computed.values] if name in ds["other"].values]
+    sizes = [(3.0 + max(map(text_inches, names)), max(len(names) * 1.6 * points("small") / 72 + 0.9, 2.2))]
+    sizes += [_matrix_size(shortened(paired), shortened(paired))] if len(paired) > 1 else []
+    panels = list(combinations(ds, [str(dim) for dim in ds["h2_overall"].dims if dim != "variable"]))
+    canvas = Canvas(
+        sizes * len(panels), Options(options.ax, col_wrap=options.col_wrap or len(sizes), offscreen=options.offscreen)
+    )
+    axes = iter(canvas.axes)
+    for where in panels:
+        one, ax = ds.isel(where), next(axes)
+        ax.barh(np.arange(len(names)), one["h2_overall"].values, color=colours(1, options.palette)[0])
+        ax.set_yticks(np.arange(len(names)), names, fontsize="small", **LITERAL)
+        ax.set(ylim=(len(names) - 0.4, -0.6), xlim=(0, max(strength.max() * 1.05, 0.05)), xlabel="overall H²")
+        ax.set_title(wrapped(title(ds, where), sizes[0][0]), fontsize="medium", **LITERAL)
+        sns.despine(ax=ax)
+        if len(sizes) > 1:
+            pairs = one["h2_pairwise"].sel(variable=paired, other=paired).transpose("variable", "other").values
+            top, labels = max(float(ds["h2_pairwise"].max()), 0.05), shortened(paired)
+            lower = np.where(np.tri(len(paired), k=-1, dtype=bool), pairs, np.nan)[1:, :-1]
+            _matrix(next(axes), lower, labels[1:], labels[:-1], "pairwise H²", vmin=0, vmax=top, cmap="Blues")
+    return canvas.figure

@@ -1,0 +1,107 @@
+"""Run the analyses that a report shows."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from pdprof._analysis.diagnose import MOST_LAZY_ROWS, diagnose_study
+from pdprof._analysis.interactions import interactions_study
+from pdprof._engines.predict import predict_rows
+from pdprof._errors import PdprofWarning
+from pdprof._inputs.dtypes import is_numeric
+from pdprof._inputs.frame import column
+from pdprof._inputs.models.model import Model
+from pdprof._inputs.models.observed import observed_values
+from pdprof._inputs.rows import Rows
+from pdprof._partitions import Table
+from pdprof._profile.request import Request
+from pdprof._profile.run import run_profile
+from pdprof._progress import progress_bar
+from pdprof._scores.correlation import corr_r
+from pdprof._scores.fit import Paired, pair_up, score
+from pdprof._study import Study
+
+_MOST_CORRELATED = 14
+_MOST_SCREENED = 12
+_PAIRED = 5
+_INTERACTION_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Findings:
+    model_name: str
+    rows: int
+    sampled_rows: int
+    is_all_sampled: bool  # as for a Dask frame
+    diagnosis: pd.DataFrame
+    profiles: xr.Dataset
+    strengths: xr.Dataset
+    correlations: pd.DataFrame | None
+    scores: pd.DataFrame | None
+    paired: Paired | None
+    cautions: list[str]
+
+
+def gather(data: Any, model: Any, target: Any, top: int, *, weights: Any, **options: Any) -> Findings:
+    if target is None and isinstance(data, pd.DataFrame):
+        target = data.attrs.get("target")
+    study = Study.open(data, model, None, weights=weights, target=target, **options)
+    bound, table, is_lazy = study.models[0], study.table, study.table.lazy
+    if target is None and bound.adapter.response_name in set(table.schema.columns) - {None}:
+        table.attach("target", bound.adapter.response_name)
+    rows = study.drawn(MOST_LAZY_ROWS) if is_lazy else Rows(table.schema, table.side)
+    total, weights = sum(getattr(table, "lengths", None) or [len(rows)]), rows.side.get("weights")
+    study.table = Table(rows.frame, progress=False)
+    if weights is not None:
+        study.table.attach("weights", table.side_labels.get("weights", weights))
+    with _recording() as cautions, progress_bar(options["progress"], "Report") as advance:
+        diagnosis = diagnose_study(study)
+        advance(0.4)
+        shown = replace(study, labels=list(diagnosis.index[:top]))
+        shown.models = [replace(bound, scale=options["scale"] or "response")]
+        profiles = run_profile(shown, Request(("partial", "local", "accumulated"), support=True)).dataset
+        advance(0.2)
+        screened = list(diagnosis.sort_values("heterogeneity", ascending=False, kind="stable").index[:_MOST_SCREENED])
+        few = min(_INTERACTION_ROWS, study.sample or _INTERACTION_ROWS)
+        strengths = interactions_study(replace(study, labels=screened, sample=few), _PAIRED)
+        advance(0.3)
+        columns = {label: column(rows.frame, label) for label in diagnosis.index}
+        varying = [label for label, values in columns.items() if is_numeric(values) and values.nunique() > 1]
+        correlations = corr_r(rows.frame, varying[:_MOST_CORRELATED], weights=weights) if len(varying) > 1 else None
+        scores, paired = _fit(bound, rows, cautions) if "target" in rows.side else (None, None)
+        advance(0.1)
+    name = getattr(bound.adapter.model, "__name__", type(bound.adapter.model).__name__)
+    used = min(len(rows), study.sample or total)
+    return Findings(name, total, used, is_lazy, diagnosis, profiles, strengths, correlations, scores, paired, cautions)
+
+
+def _fit(bound: Model, rows: Rows, cautions: list[str]) -> tuple[pd.DataFrame | None, Paired | None]:
+    """Each output that has an observed counterpart is scored by itself."""
+    if bound.classes is None and len(bound.settled.picked) > 1:
+        cautions.append("The model has several outputs and one target, so its fit is not shown.")
+        return None, None
+    predicted = predict_rows(replace(bound, scale="response"), rows.frame).T
+    target, weights, labels = rows.side["target"], rows.weights, bound.settled.labels or []
+    observed = [pd.Series(one.value, name=target.name) for one in observed_values(target, bound.classes, labels)]
+    frame = pd.DataFrame({"row": range(len(rows))})
+    scores = pd.concat([score(frame, p, y, weights=weights) for p, y in zip(predicted, observed, strict=True)])
+    if bound.classes is not None:
+        return scores.set_axis([f"probability of {label}" for label in labels]), None
+    return scores, pair_up(frame, predicted[0], observed[0], weights, None) if scores["r2"].notna().all() else None
+
+
+@contextmanager
+def _recording() -> Iterator[list[str]]:
+    """The page's reader needs the warnings as much as its author does. Each is also issued, once."""
+    cautions: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", PdprofWarning)
+        yield cautions
+    for one in {str(one.message): one for one in caught}.values():
+        cautions += [str(one.message)] * (one.category is PdprofWarning)
+        warnings.warn_explicit(one.message, one.category, one.filename, one.lineno)
