@@ -64,7 +64,7 @@ class SeriesAccessor(_Accessor):
     score = _method(series.score)
 
 
-@xr.register_dataset_accessor("explain")  # type: ignore[no-untyped-call]
+@xr.register_dataset_accessor("explain")
 class ResultAccessor(_Accessor):
     """Select from, reshape and draw a result of pdprof."""
 
@@ -79,7 +79,7 @@ class ResultAccessor(_Accessor):
         return one_variable(open_profile(self._data, "explain[...]"), name)
 
 
-@xr.register_dataarray_accessor("explain")  # type: ignore[no-untyped-call]
+@xr.register_dataarray_accessor("explain")
 class ArrayAccessor(_Accessor):
     """Correlation and fit over named dimensions, with this array as the observed values."""
 

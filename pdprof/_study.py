@@ -29,7 +29,7 @@ class Survey:
     probe: pd.DataFrame
     groups: Groups
     grids: list[Grid]
-    distinct: dict[Any, Callable[[], DistinctRows]]
+    distinct: Mapping[Any, Callable[[], DistinctRows]]
 
 
 @dataclass

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pdprof._analysis.curvewise import along_grid, for_curves
+from pdprof._analysis.curvewise import along_grid, curve_levels, for_curves
 from pdprof._errors import check_choice, is_real, suggestion
 from pdprof._result.labels import as_number
 from pdprof._result.reading import (
@@ -19,7 +19,6 @@ from pdprof._result.reading import (
     variable_names,
 )
 from pdprof._stats.arrays import Array
-from pdprof._stats.placement import curve_mean
 
 
 def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", *, at: Any = None) -> xr.Dataset:
@@ -43,7 +42,7 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
     if on == "prediction" and not np.isfinite(ds["baseline"]).any():
         raise ValueError('The mean prediction is NaN, so on="prediction" cannot serve. Use on="zero".')
     weight = ds["weight"] if at is None else _reference_weight(ds, at)
-    shifted = {}
+    shifted: dict[str, xr.Variable] = {}
     for name, followers in (("yhat", ("lower", "upper", "yhat_missing")), ("ice", ("row_prediction",))):
         if name not in ds:
             continue
@@ -51,7 +50,7 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
         if on == "first" and at is None:
             shift = along_grid(_first_value, ds, curves)
         else:
-            shift = along_grid(lambda *arrays: curve_mean(*arrays)[..., 0], ds, curves, for_curves(curves, weight))
+            shift = curve_levels(ds, curves, for_curves(curves, weight))
         if on == "prediction":
             shift = shift - for_curves(curves, ds["baseline"], ds["weight"].sum(grid_dim(ds)))
         moved = [key for key in (name, *followers) if key in ds]
@@ -94,4 +93,5 @@ def _shares(one: xr.Dataset, name: str, value: Any) -> Array:
     line, number = as_number(points), as_number(np.array([value]))[0]
     if not line[0] <= number <= line[-1]:
         raise ValueError(f"at={value} lies outside the grid of {name!r}, which runs from {points[0]} to {points[-1]}.")
-    return np.maximum(1 - np.abs(np.arange(len(line)) - np.interp(number, line, np.arange(len(line)))), 0)
+    steps = np.arange(len(line))
+    return np.asarray(np.maximum(1 - np.abs(steps - np.interp(number, line, steps)), 0))

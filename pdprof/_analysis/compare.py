@@ -11,16 +11,7 @@ from pdprof._result.labels import storable
 from pdprof._result.layout import FORMAT
 from pdprof._result.reading import in_order, one_variable, opened, variable_names
 
-_DESCRIBE_DATA = (
-    "n",
-    "weight",
-    "weight_overlap",
-    "n_missing",
-    "observed",
-    "support",
-    "row_value",
-    "bandwidth",
-)
+_DESCRIBE_DATA = ("n", "weight", "weight_overlap", "n_missing", "observed", "support", "row_value", "bandwidth")
 
 
 def compare(results: Mapping[Any, xr.Dataset], dim: str = "model") -> xr.Dataset:
@@ -54,21 +45,19 @@ def compare(results: Mapping[Any, xr.Dataset], dim: str = "model") -> xr.Dataset
     if any(dim in part.dims or dim in part.data_vars for part in parts):
         raise ValueError(f"The results already have {dim!r}. Choose another name with dim=.")
     first = parts[0]
-    parts = [
-        _matched(first, part, key).drop_vars(dim, errors="ignore") for key, part in zip(results, parts, strict=True)
-    ]
-    names = dict.fromkeys(name for part in parts for name in part.data_vars)
-    shared = [
-        n
-        for n in names
-        if n in _DESCRIBE_DATA and all(n in p and p[n].variable.equals(parts[0][n].variable) for p in parts)
-    ]
+    matched = (_matched(first, part, key) for key, part in zip(results, parts, strict=True))
+    parts = [part.drop_vars(dim, errors="ignore") for part in matched]
+    shared = [name for name in _DESCRIBE_DATA if _is_shared(name, parts)]
     joined = xr.concat(
-        [part.drop_vars(shared) for part in parts], dim, data_vars="all", coords="different", compat="equals", join="exact",
-        combine_attrs="drop_conflicts",
+        [part.drop_vars(shared) for part in parts], dim, data_vars="all", coords="different", compat="equals",
+        join="exact", combine_attrs="drop_conflicts",
     )  # fmt: skip
     joined = joined.assign({name: first[name].variable for name in shared})
     return in_order(joined.assign_coords({dim: storable(list(results))[0]})).assign_attrs(pdprof_format=FORMAT)
+
+
+def _is_shared(name: str, parts: list[xr.Dataset]) -> bool:
+    return all(name in part and part[name].variable.equals(parts[0][name].variable) for part in parts)
 
 
 def _matched(first: xr.Dataset, other: xr.Dataset, key: Any) -> xr.Dataset:
@@ -93,8 +82,7 @@ def _matched(first: xr.Dataset, other: xr.Dataset, key: Any) -> xr.Dataset:
             raise ValueError(f"{key!r} is a joint profile of other variables than the first result.")
     if "point" in first.dims:
         for name in variable_names(first):
-            ours, theirs = (one_variable(one, name)["grid"].values for one in (first, other))
-            if not np.array_equal(ours, theirs):
+            if not np.array_equal(one_variable(first, name)["grid"], one_variable(other, name)["grid"]):
                 raise _different_grids(key, name)
         other = other.assign_coords({name: first[name].variable for name in ("label", "grid_type")})
     if ("centered" in first.coords) != ("centered" in other.coords):

@@ -6,11 +6,17 @@ import numpy as np
 import xarray as xr
 
 from pdprof._result.reading import grid_dim
+from pdprof._stats.placement import curve_mean
 
 
 def along_grid(function: Any, ds: xr.Dataset, *arrays: xr.DataArray) -> xr.DataArray:
     reduced: xr.DataArray = xr.apply_ufunc(function, *arrays, input_core_dims=[[grid_dim(ds)]] * len(arrays))
     return reduced
+
+
+def curve_levels(ds: xr.Dataset, curves: xr.DataArray, weight: xr.DataArray) -> xr.DataArray:
+    """Each curve's mean over the rows' own values."""
+    return along_grid(lambda *arrays: curve_mean(*arrays)[..., 0], ds, curves, weight)
 
 
 def for_curves(curves: xr.DataArray, by_group: xr.DataArray, sizes: xr.DataArray | None = None) -> xr.DataArray:

@@ -84,11 +84,8 @@ def diagnose_study(study: Study) -> pd.DataFrame:
     table = pd.DataFrame(rows, labels)
     table["partner"] = pd.Series([row["partner"] for row in rows], labels, object)  # integer labels stay integers
     table = table.sort_values("importance", ascending=False, kind="stable")
-    table.attrs = {
-        key: profiles.dataset.attrs[key]
-        for key in ("scale", "engine", "sample", "seed")
-        if key in profiles.dataset.attrs
-    }
+    settings = profiles.dataset.attrs
+    table.attrs = {key: settings[key] for key in ("scale", "engine", "sample", "seed") if key in settings}
     return table
 
 

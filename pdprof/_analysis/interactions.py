@@ -116,17 +116,15 @@ def _strengths(
     own, alone, without = _dependences(engine, rows, [points for _, points in singles], advance)
     with np.errstate(invalid="ignore"):
         variance = mean_square(own, weights)
-        overall = np.array(
-            [non_additive(own, *parts, weights, variance)[0] for parts in zip(alone, without, strict=True)]
-        ).T
+        splits = zip(alone, without, strict=True)
+        overall = np.column_stack([non_additive(own, part, rest, weights, variance)[0] for part, rest in splits])
         share, size = np.full((2, *overall.shape, len(singles)), np.nan)
         leading = np.sort(np.argsort(-overall.max(axis=0), kind="stable")[:leaders])
         for i, j in itertools.combinations(leading, 2):
             sweep, points = _observed_points(rows, [*singles[i][0], *singles[j][0]])
             joint = _mean_curve(chooser.engine([sweep], means_only=True), rows, advance)[points]
-            share[:, i, j], size[:, i, j] = share[:, j, i], size[:, j, i] = non_additive(
-                joint, alone[i], alone[j], weights, variance
-            )
+            strength = non_additive(joint, alone[i], alone[j], weights, variance)
+            share[:, i, j], size[:, i, j] = share[:, j, i], size[:, j, i] = strength
     return {"h2_overall": overall, "h2_pairwise": share, "h_pairwise": np.sqrt(size)}, engine
 
 

@@ -28,7 +28,7 @@ class DistinctRows(Summary):
     @classmethod
     def of(cls, rows: Rows, labels: list[Label], with_groups: bool = False) -> Self:
         side = {"by": rows.side["by"]} if with_groups and "by" in rows.side else {}
-        hashes = np.zeros(len(rows), np.uint64)
+        hashes: Array = np.zeros(len(rows), np.uint64)
         for values in [*(column(rows.frame, label) for label in sorted(labels, key=str)), *side.values()]:
             hashes = pd.util.hash_array(hashes) ^ pd.util.hash_pandas_object(hashable(values), index=False).to_numpy()
         kept = np.flatnonzero(rows.weights > 0)

@@ -1,7 +1,7 @@
 """Find columns in a frame, and pair outside values with its rows."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ def is_label(value: Any, frame: pd.DataFrame) -> bool:
     """Whether `value` is meant as one column's label, rather than as several labels or as data."""
     if isinstance(value, tuple):
         is_flat = all(isinstance(part, Hashable) for part in value)
-        return is_flat and (isinstance(frame.columns, pd.MultiIndex) or value in set(frame.columns))
+        return is_flat and (isinstance(frame.columns, pd.MultiIndex) or value in set[Any](frame.columns))
     return not pd.api.types.is_list_like(value)
 
 
@@ -71,7 +71,7 @@ def select(frame: pd.DataFrame, labels: Iterable[Label]) -> pd.DataFrame:
 
 def column(frame: pd.DataFrame, label: Label, argument: str = "column") -> pd.Series:
     if frame.columns.is_unique and not isinstance(frame.columns, pd.MultiIndex) and label in frame.columns:
-        return frame.iloc[:, frame.columns.get_loc(label)]  # type: ignore[return-value]
+        return frame.iloc[:, cast(int, frame.columns.get_loc(label))]
     return frame.iloc[:, positions(frame, [label], argument)[0]]
 
 

@@ -126,7 +126,7 @@ class Line:
 
 def _as_times(values: pd.Series, found: Family) -> pd.DatetimeIndex | pd.TimedeltaIndex:
     dtype: Any = values.dtype
-    if isinstance(dtype, pd.ArrowDtype):
+    if hasattr(dtype, "pyarrow_dtype"):
         zone = getattr(dtype.pyarrow_dtype, "tz", None)
         values = values.astype(pd.DatetimeTZDtype(dtype.pyarrow_dtype.unit, zone) if zone else dtype.numpy_dtype)
     if found == "duration":

@@ -94,7 +94,9 @@ class DaskTable(Table):
             levels = list(longest) if is_agreed else in_order(every, None)
             self.categories[label] = pd.CategoricalDtype(levels, meta[label].cat.ordered)
         self.schema, meta = self.conform(self.schema), self.conform(meta)
-        self.side = {role: meta[label].rename(self.side[role].name) for role, label in self._roles.items()}
+        self.side = {
+            role: pd.Series(column(meta, label), name=self.side[role].name) for role, label in self._roles.items()
+        }
 
 
 def _with_categories(frame: pd.DataFrame, dtypes: dict[Label, pd.CategoricalDtype]) -> pd.DataFrame:

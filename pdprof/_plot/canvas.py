@@ -14,6 +14,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.textpath import text_to_path
 
 from pdprof._errors import check_count
 
@@ -46,7 +48,10 @@ def points(size: Any) -> float:
 
 
 def text_inches(text: str, size: Any = "small") -> float:
-    return len(text) * 0.58 * points(size) / 72
+    """The width that the text will have."""
+    lines = text.split("\n")
+    font = FontProperties(size=size)
+    return float(max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)) / 72
 
 
 def shortened(labels: Sequence[Any]) -> list[str]:
@@ -58,8 +63,8 @@ def shortened(labels: Sequence[Any]) -> list[str]:
 
 
 def wrapped(text: str, inches: float, size: Any = "medium") -> str:
-    width = max(int(inches / text_inches("x", size)), 12)
-    return text if len(text) <= width else textwrap.fill(text, width)
+    needed = text_inches(text, size)
+    return text if needed <= inches else textwrap.fill(text, max(int(0.95 * len(text) * inches / needed), 12))
 
 
 def foreground() -> Any:
@@ -90,16 +95,14 @@ class Canvas:
         count = len(sizes)
         if options.col_wrap is not None:
             check_count("col_wrap", options.col_wrap)
-        self.columns = min(
-            options.col_wrap or (2 if count == 4 else 3 if count <= 9 else 4 if count <= 20 else 5), count
-        )
+        usual = 2 if count == 4 else 3 if count <= 9 else 4 if count <= 20 else 5
+        self.columns = min(options.col_wrap or usual, count)
         rows = math.ceil(count / self.columns)
-        table = np.zeros((rows * self.columns, 2))
-        table[:count] = sizes
-        table = table.reshape(rows, self.columns, 2)
+        table = np.reshape([*sizes, *[(0.0, 0.0)] * (rows * self.columns - count)], (rows, self.columns, 2))
         widths, heights = table[..., 0].max(axis=0), table[..., 1].max(axis=1)
         make = Figure if options.offscreen else plt.figure
-        self.figure = make(figsize=(widths.sum() + 0.4, heights.sum()), layout="constrained")
+        layout = ConstrainedLayoutEngine(h_pad=0.1 if rows > 1 else None)  # so that no x label passes for a title
+        self.figure = make(figsize=(widths.sum() + 0.4, heights.sum() + 0.12 * (rows - 1)), layout=layout)
         grid = self.figure.subplots(rows, self.columns, squeeze=False, sharey=sharey, width_ratios=widths)
         for spare in grid.flat[count:]:
             spare.remove()
@@ -116,21 +119,10 @@ class Canvas:
         handles, labels = zip(*entries, strict=True)
         width, height = self.figure.get_size_inches()
         room = width * (self.axes[0].get_position().width if self.borrowed else 1)
-        labels = tuple(wrapped(label, room - 0.8, "small") for label in labels)
-        needs = [max(map(text_inches, label.split("\n"))) + 0.6 for label in labels]
-        columns = next(
-            count
-            for count in range(len(labels), 0, -1)
-            if count == 1 or sum(part.max() for part in np.array_split(needs, count)) <= room
-        )
-        rows = math.ceil(len(labels) / columns)
-        style: dict[str, Any] = {
-            "ncols": columns,
-            "frameon": False,
-            "fontsize": "small",
-            "handlelength": 2.6,
-            "columnspacing": 1.2,
-        }
+        labels, columns = _fitted_labels(labels, room)
+        rows = max(sum(part) for part in np.array_split([label.count("\n") + 1 for label in labels], columns))
+        style: dict[str, Any] = {"ncols": columns, "frameon": False, "fontsize": "small"}
+        style |= {"handlelength": 2.6, "columnspacing": 1.2}
         blank = [" "] * len(labels)  # matplotlib would drop a label that starts with an underscore
         if self.borrowed:
             legend = self.axes[0].legend(handles, blank, loc="lower left", bbox_to_anchor=(0, 1), **style)
@@ -141,10 +133,23 @@ class Canvas:
             text.set(text=label, **LITERAL)
 
 
+def _fitted_labels(labels: Sequence[str], room: float) -> tuple[tuple[str, ...], int]:
+    """A legend's labels, wrapped, and the number of columns that fit in `room` inches."""
+    handle = 4.6 * points("small") / 72
+    for share in (1, 2):
+        fitted = tuple(wrapped(label, room / share - handle, "small") for label in labels)
+        needs = [text_inches(label) + handle for label in fitted]
+        widths = [sum(part.max() for part in np.array_split(needs, count + 1)) for count in range(len(labels))]
+        columns = max((count for count, width in enumerate(widths, 1) if width <= room), default=1)
+        if columns > 1 or len(labels) < 4:
+            break
+    return fitted, columns
+
+
 def _show_once(figure: Figure) -> None:
     """Jupyter would show a returned figure, and then show it again as one of pyplot's open figures."""
     from IPython.display import display
 
     del figure._ipython_display_  # type: ignore[attr-defined]
-    display(figure)  # type: ignore[no-untyped-call]
+    display(figure)
     plt.close(figure)

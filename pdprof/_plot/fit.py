@@ -46,6 +46,7 @@ def draw_fit(paired: Paired, options: Options, as_density: bool = False) -> Figu
         else:
             ax.set_title(heading + summary, fontsize="medium", **LITERAL)
         ax.set_xlabel(wrapped(f"observed {paired.target}".strip(), height), **LITERAL)
+        ax.locator_params(nbins=5)
         sns.despine(ax=ax)
     canvas.label_rows("predicted")
     canvas.legend(entries + [(Patch(color=point_colour), "darker: more rows")] * as_density)
@@ -54,8 +55,7 @@ def draw_fit(paired: Paired, options: Options, as_density: bool = False) -> Figu
 
 def _density(ax: Axes, observed: Array, predicted: Array, weights: Array, bins: int, colour: object) -> None:
     totals, across, up = np.histogram2d(observed, predicted, bins, weights=weights)
-    shades = sns.blend_palette(
-        [sns.set_hls_values(colour, l=0.85), colour, sns.set_hls_values(colour, l=0.12)], as_cmap=True
-    )
+    light, dark = (sns.set_hls_values(colour, l=lightness) for lightness in (0.85, 0.12))
+    shades = sns.blend_palette([light, colour, dark], as_cmap=True)
     ax.pcolormesh(across, up, np.ma.masked_equal(totals.T, 0), cmap=shades, norm="log")
     ax.use_sticky_edges = False

@@ -17,7 +17,7 @@ from pdprof._plot.scales import Scale
 from pdprof._result.joint import joint_dims
 
 _MOST_LINES = 10
-_EMPTY = "0.88"
+_EMPTY = "0.8"
 
 
 def draw_joint(ds: xr.Dataset, options: Options) -> Figure:
@@ -41,7 +41,8 @@ def draw_joint(ds: xr.Dataset, options: Options) -> Figure:
 def _scale(ds: xr.Dataset, dim: str, options: Options) -> Scale:
     number, values = dim.removeprefix("grid_"), ds[dim].values
     categorical = values.dtype.kind in "Ub" or f"grid_type_{number}" in ds.coords
-    return Scale.of(str(ds[f"variable_{number}"].item()), values, categorical, options.xscale)
+    rows = ds["n"].sum([other for other in ds["n"].dims if other != dim]).values
+    return Scale.of(str(ds[f"variable_{number}"].item()), values, categorical, options.xscale, rows)
 
 
 def _is_effect(ds: xr.Dataset) -> bool:
@@ -75,11 +76,10 @@ def _lines(ds: xr.Dataset, panels: list[Where], along: str, scale: Scale, hue: s
 
 def _heat_maps(ds: xr.Dataset, panels: list[Where], scales: dict[str, Scale], options: Options) -> Figure:
     across, up = scales.values()
-    width, height = across.size(*options.panel_size(len(panels)))
+    plain_width, plain_height = options.panel_size(len(panels))
+    width, height = across.size(plain_width, plain_height)
     if up.categorical:
-        height = max(
-            height, len(up.values) * 1.3 * points("small") / 72 + height - options.panel_size(len(panels))[1] + 0.6
-        )
+        height += max(len(up.values) * 1.3 * points("small") / 72 + 0.6 - plain_height, 0)
     side = max(map(text_inches, up.level_names)) if up.categorical else 0.3
     canvas = Canvas([(width + side + 0.9 / min(len(panels), 3), height)] * len(panels), options)
     shown = ds["yhat"].where(ds["n"] > 0)
@@ -93,13 +93,13 @@ def _heat_maps(ds: xr.Dataset, panels: list[Where], scales: dict[str, Scale], op
         mesh = ax.pcolormesh(*(one.unflat(one.edges) for one in (across, up)), values, cmap=colours, norm=norm)
         across.apply(ax, width, "x", margin=0)
         up.apply(ax, height * 1.6, "y", margin=0)
+        ax.yaxis.set_inverted(up.categorical)
         ax.grid(False)
-        ax.set_facecolor("0.7" if is_effect else _EMPTY)
+        ax.set_facecolor(_EMPTY)
         ax.set_title(wrapped(title(ds, panel), width), fontsize="medium", **LITERAL)
         if not shares_scale or ax is canvas.axes[-1]:
-            bar = canvas.figure.colorbar(
-                mesh, ax=canvas.axes if shares_scale else ax, shrink=1 if len(panels) < 4 else 0.6
-            )
+            beside = canvas.axes if shares_scale else ax
+            bar = canvas.figure.colorbar(mesh, ax=beside, shrink=0.6 if len(panels) > 3 and shares_scale else 1)
             bar.set_label(wrapped(_name(ds.isel(panel) if not shares_scale else ds), height), **LITERAL)
     entries: list[tuple[Artist, str]] = [(Patch(color=canvas.axes[0].get_facecolor()), "no rows")]
     canvas.legend(entries if (ds["n"] == 0).any() else [])

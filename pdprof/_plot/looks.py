@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import matplotlib as mpl
+import numpy as np
 import seaborn as sns
 import xarray as xr
 from matplotlib.artist import Artist
@@ -32,6 +33,10 @@ def colours(count: int, palette: Any = None, labels: list[Any] | None = None) ->
         palette = sns.color_palette(None if is_themed else "colorblind")
         palette = palette if count <= len(palette) else "viridis"
     return list(sns.color_palette(palette, count))
+
+
+def kinds_of(ds: xr.Dataset) -> list[str]:
+    return [str(kind) for kind in np.atleast_1d(ds["kind"].values)] if "kind" in ds.coords else []
 
 
 def labels_along(ds: xr.Dataset, dim: str) -> list[str]:
@@ -79,8 +84,8 @@ class Looks:
 
     def _variant(self, where: Where) -> int:
         # With one dimension only, styles repeat the colours, for print and for colour-blind readers.
-        if self.style is None and len(self.palette) <= 4:
-            return where.get(self.hue or "", 0)
+        if self.style is None and len(self.palette) <= 10:
+            return where.get(self.hue or "", 0) % len(_DASHES)
         return where.get(self.style or "", 0)
 
     def dashes(self, where: Where) -> Any:

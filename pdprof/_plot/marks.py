@@ -1,9 +1,11 @@
 """What is drawn in one variable's panel."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -15,7 +17,7 @@ from pdprof._plot.scales import Scale
 from pdprof._stats.arrays import Array
 
 LOW_SUPPORT = 0.5
-FADED, BAND = 0.3, 0.2  # opacities
+FADED, BAND, STRIP_OPACITY = 0.3, 0.2, 0.35
 STRIP = 0.12  # of the panel's height
 GREY = "0.55"
 _BINS = 36
@@ -52,17 +54,12 @@ class Marks:
                 else:
                     self.ax.fill_between(x, *ends, color=colour, alpha=BAND, linewidth=0)
             if "yhat_missing" in self.one:
-                self.ax.plot(
-                    self.gap + dodge,
-                    self._value("yhat_missing", where),
-                    marker=marker,
-                    color=colour,
-                    markersize=4.5,
-                )
+                at_gap = self._value("yhat_missing", where)
+                self.ax.plot(self.gap + dodge, at_gap, marker=marker, color=colour, markersize=4.5, zorder=3)
 
     def individual(self, most: int) -> None:
         series = list(combinations(self.one, self._dims("ice")))
-        rows = sample_positions(self.one.sizes["row"], max(most // len(series), 1), seed=0)
+        rows = sample_positions(self.one.sizes["row"], curves_per_series(self.one, self.looks, most), seed=0)
         opacity = float(np.clip(2.2 / np.sqrt(len(rows) * len(series)), 0.15, 0.8))
         own = self.scale.locate(self.one["row_value"].values[rows])
         own[(own < self.scale.positions[0]) | (own > self.scale.positions[-1])] = np.nan
@@ -78,7 +75,7 @@ class Marks:
 
     def _row_colours(self, rows: Array, where: Where) -> list[Any]:
         if self.looks.hue == "group" and "row_group" in self.one.coords:
-            groups = self.one.indexes["group"].get_indexer(self.one["row_group"].values[rows])
+            groups = self.one.indexes["group"].get_indexer(pd.Index(self.one["row_group"].values[rows]))
             return [self.looks.palette[group] if group >= 0 else GREY for group in groups]
         return [self.looks.colour(where) if where else GREY] * len(rows)
 
@@ -111,15 +108,13 @@ class Marks:
             left, right = centres - half, centres + half
         corners = self.scale.unflat(np.column_stack([left, left, right, right]).ravel())
         tops = np.outer(STRIP * heights / heights.max(), [0, 1, 1, 0]).ravel()
-        self.ax.fill(
-            corners,
-            tops,
-            color=GREY,
-            alpha=0.35,
-            linewidth=0,
-            transform=self.ax.get_xaxis_transform(),
-            zorder=1,
-        )
+        at_foot = self.ax.get_xaxis_transform()
+        self.ax.fill(corners, tops, color=GREY, alpha=STRIP_OPACITY, linewidth=0, transform=at_foot, zorder=1)
+
+
+def curves_per_series(ds: xr.Dataset, looks: Looks, most: int) -> int:
+    """Models and outputs that share a panel share its cap on individual curves."""
+    return max(most // math.prod(ds.sizes[dim] for dim in looks.dims if dim in ds["ice"].dims), 1)
 
 
 def draw_curve(
@@ -132,8 +127,8 @@ def draw_curve(
         alone = known[1:-1] & ~known[:-2] & ~known[2:]
         marked = np.ones(len(x), bool) if as_points else alone
         ax.plot(
-            x, values, color=colour, linestyle="none" if as_points else dashes, zorder=3,
-            marker=marker if marked.any() else "", markevery=marked.tolist(), markersize=4.5 if as_points else 3, **style,
+            x, values, color=colour, linestyle="none" if as_points else dashes, marker=marker if marked.any() else "",
+            markevery=marked.tolist(), markersize=4.5 if as_points else 3, zorder=3, **style,
         )  # fmt: skip
 
     if not trusted.all():

@@ -1,5 +1,6 @@
 """Figures of tables by variable: correlations and interaction strengths."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,12 @@ _MOST_BARS = 25
 _MOST_CORRELATED = 150
 
 
+def _cell(down: list[str], across: list[str]) -> float:
+    return (3.5 if max(len(down), len(across)) <= _MOST_ANNOTATED else 1.35) * points("small") / 72
+
+
 def _matrix_size(down: list[str], across: list[str]) -> tuple[float, float]:
-    cell = (3.3 if max(len(down), len(across)) <= _MOST_ANNOTATED else 1.35) * points("small") / 72
-    width, height = (max(cell * len(names), 1.6) for names in (across, down))
+    width, height = (max(_cell(down, across) * len(names), 1.6) for names in (across, down))
     return width + max(map(text_inches, down)) + 1.2, height + max(map(text_inches, across)) + 0.3
 
 
@@ -30,7 +34,8 @@ def _matrix(ax: Axes, values: Array, down: list[str], across: list[str], label: 
     sns.heatmap(
         values, ax=ax, xticklabels=False, yticklabels=False, cbar_kws={"label": label, "shrink": 0.8}, **text, **options
     )
-    ax.set_xticks(np.arange(len(across)) + 0.5, across, rotation=90, fontsize="small", **LITERAL)
+    rotation = 0 if max(map(text_inches, across)) < 0.9 * _cell(down, across) else 90
+    ax.set_xticks(np.arange(len(across)) + 0.5, across, rotation=rotation, fontsize="small", **LITERAL)
     ax.set_yticks(np.arange(len(down)) + 0.5, down, rotation=0, fontsize="small", **LITERAL)
     ax.grid(False)
 
@@ -49,9 +54,8 @@ def draw_interactions(ds: xr.Dataset, options: Options) -> Figure:
     """Overall strengths, and beside them the pairs. One given `ax` gets the first alone."""
     if "variable" not in ds.dims:
         raise ValueError("plot() needs the dimension `variable`. Select with a list: .sel(variable=[...]).")
-    strength = (
-        ds["h2_overall"].fillna(0).transpose("variable", ...).values.reshape(ds.sizes["variable"], -1).max(axis=1)
-    )
+    facets = [str(dim) for dim in ds["h2_overall"].dims if dim != "variable"]
+    strength = ds["h2_overall"].fillna(0).max(facets).values
     ds = ds.isel(variable=np.argsort(-strength, kind="stable")[:_MOST_BARS])
     names, paired = shortened(ds["variable"].values.tolist()), []
     if options.ax is None and "h2_pairwise" in ds and "other" in ds.dims:
@@ -59,10 +63,8 @@ def draw_interactions(ds: xr.Dataset, options: Options) -> Figure:
         paired = [name for name in ds["variable"].values[computed.values] if name in ds["other"].values]
     sizes = [(3.0 + max(map(text_inches, names)), max(len(names) * 1.6 * points("small") / 72 + 0.9, 2.2))]
     sizes += [_matrix_size(shortened(paired), shortened(paired))] if len(paired) > 1 else []
-    panels = list(combinations(ds, [str(dim) for dim in ds["h2_overall"].dims if dim != "variable"]))
-    canvas = Canvas(
-        sizes * len(panels), Options(options.ax, col_wrap=options.col_wrap or len(sizes), offscreen=options.offscreen)
-    )
+    panels = list(combinations(ds, facets))
+    canvas = Canvas(sizes * len(panels), replace(options, col_wrap=options.col_wrap or len(sizes)))
     axes = iter(canvas.axes)
     for where in panels:
         one, ax = ds.isel(where), next(axes)

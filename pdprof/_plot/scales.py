@@ -14,14 +14,9 @@ from pdprof._plot.canvas import LITERAL, points, shortened, text_inches, wrapped
 from pdprof._result.labels import as_number, as_text
 from pdprof._stats.arrays import Array
 
-_SQUEEZED = 0.15  # of the axis, for the middle 80% of the grid
-_DURATIONS = (
-    ("days", 86400.0),
-    ("hours", 3600.0),
-    ("minutes", 60.0),
-    ("seconds", 1.0),
-    ("milliseconds", 1e-3),
-)
+_SQUEEZED = 0.15  # of the axis, for the middle 80% of the rows
+_SLANT = 35  # degrees
+_DURATIONS = (("days", 86400.0), ("hours", 3600.0), ("minutes", 60.0), ("seconds", 1.0), ("milliseconds", 1e-3))
 
 
 @dataclass(frozen=True)
@@ -34,17 +29,17 @@ class Scale:
     linear_within: float | None = None  # on a log scale: the distance from 0 at which it turns linear
 
     @classmethod
-    def of(cls, name: str, values: Array, categorical: bool, xscale: str) -> Self:
+    def of(cls, name: str, values: Array, categorical: bool, xscale: str, weight: Array | None = None) -> Self:
         if categorical:
             return cls(name, values, np.arange(len(values), dtype=float), True)
         numbers = as_number(values)
         if values.dtype.kind == "M":
-            return cls(name, values, numbers + mdates.date2num(np.datetime64("1970-01-01")), False)  # type: ignore[no-untyped-call]
+            return cls(name, values, numbers + mdates.date2num(np.datetime64("1970-01-01")), False)
         unit = None
         if values.dtype.kind == "m":
             unit = next((one for one in _DURATIONS if np.abs(numbers).max() >= 3 * one[1]), _DURATIONS[-1])
             numbers = numbers / unit[1]
-        return cls(name, values, numbers, False, unit, _log_threshold(numbers) if xscale == "auto" else None)
+        return cls(name, values, numbers, False, unit, _log_threshold(numbers, weight) if xscale == "auto" else None)
 
     def locate(self, values: Array) -> Array:
         """Where any values of the variable lie; NaN for levels that the grid lacks."""
@@ -85,12 +80,17 @@ class Scale:
         if not self.categorical:
             return width, height
         width = max(width, (len(self.values) + with_missing) * 1.25 * points("small") / 72 + 0.3)
-        upright = self._rotation(width, with_missing) != 0
-        return width, height + upright * (max(map(text_inches, self.level_names)) - 0.15)
+        rise = max(map(text_inches, self.level_names)) * np.sin(np.radians(self._rotation(width, with_missing)))
+        return width, height + max(rise - 0.12, 0)
 
     def _rotation(self, width: float, with_missing: bool) -> int:
         names = self.level_names + ["missing"] * with_missing
-        return 0 if (max(map(text_inches, names)) + 0.04) * len(names) < width - 0.4 else 90
+        lengths, slot = np.array([text_inches(name) for name in names]), (width - 0.4) / len(names)
+        if max(lengths[0], lengths[-1], *(lengths[1:] + lengths[:-1]) / 2) + 0.06 < slot:
+            return 0
+        # A slanted name must neither touch its neighbours nor reach far past the panel's left edge.
+        reach = lengths * np.cos(np.radians(_SLANT)) - (np.arange(len(names)) + 0.5) * slot
+        return _SLANT if slot > 2.2 * points("small") / 72 and reach.max() < 0.35 else 90
 
     def apply(
         self, ax: Axes, inches: float, which: str = "x", with_missing: bool = False, margin: float = 0.03
@@ -104,24 +104,18 @@ class Scale:
         if self.linear_within is not None:
             getattr(ax, f"set_{which}scale")("asinh", linear_width=self.linear_within)
         getattr(ax, f"set_{which}lim")(*self.unflat(np.array([low - room, end])))
+        rotation = self._rotation(inches, with_missing) if self.categorical and which == "x" else 0
+        style: dict[str, Any] = {"rotation": rotation, "fontsize": "small"}
+        style |= {"ha": "right", "rotation_mode": "anchor"} if rotation == _SLANT else {}
         if self.categorical:
-            rotation = self._rotation(inches, with_missing) if which == "x" else 0
-            axis.set_ticks(self.positions, self.level_names, rotation=rotation, fontsize="small", **LITERAL)
+            axis.set_ticks(self.positions, self.level_names, **style, **LITERAL)
         else:
-            rotation = 0
             self._number_ticks(axis, inches * (high - low) / (end - low))
             if with_missing:
                 ticks = np.asarray(axis.get_majorticklocs())
                 axis.set_major_locator(ticker.FixedLocator(ticks[self.flat(ticks) <= high].tolist()))
         if with_missing:
-            axis.set_ticks(
-                [float(self.unflat(gap))],
-                ["missing"],
-                minor=True,
-                fontsize="small",
-                style="italic",
-                rotation=rotation,
-            )
+            axis.set_ticks([float(self.unflat(gap))], ["missing"], minor=True, style="italic", **style)
             ax.axvline(float(self.unflat(high + 0.3 * (gap - high))), color="0.6", linewidth=0.6, linestyle=":")
         notes = [self.unit[0]] if self.unit else []
         notes += ["log scale"] * (self.linear_within is not None)
@@ -131,12 +125,12 @@ class Scale:
     def _number_ticks(self, axis: Axis, inches: float) -> None:
         if self.values.dtype.kind == "M":
             most = max(int(inches / text_inches("2020-01", "medium")), 4)
-            locator = mdates.AutoDateLocator(minticks=2, maxticks=most)  # type: ignore[no-untyped-call]
+            locator = mdates.AutoDateLocator(minticks=2, maxticks=most)
             axis.set_major_locator(locator)
-            axis.set_major_formatter(mdates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+            axis.set_major_formatter(mdates.ConciseDateFormatter(locator))
             return
         widest = max(len(f"{value:.0f}") for value in self.positions[[0, -1]])
-        most = int(np.clip(inches / text_inches("x" * (min(widest, 7) + 4), "medium"), 2, 7))
+        most = int(np.clip(inches / text_inches("0" * (min(widest, 7) + 3), "medium"), 2, 7))
         if self.linear_within is None:
             whole = self.values.dtype.kind in "iu"
             axis.set_major_locator(ticker.MaxNLocator(most, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=2 - whole))
@@ -156,23 +150,19 @@ class Scale:
         for value in wanted:
             place = self.flat(value)
             is_resolved = value == 0 or abs(value) >= (self.linear_within or 0)
-            if (
-                is_resolved
-                and low <= place <= high
-                and (np.abs(self.flat(np.array(ticks)) - place) >= (high - low) / most).all()
-            ):
+            has_room = (np.abs(self.flat(np.array(ticks)) - place) >= (high - low) / most).all()
+            if is_resolved and has_room and low <= place <= high:
                 ticks.append(value)
         return sorted(ticks)
 
 
-def _log_threshold(numbers: Array) -> float | None:
-    if len(numbers) < 8 or numbers[0] == numbers[-1]:
+def _log_threshold(numbers: Array, weight: Array | None) -> float | None:
+    weight = np.ones(len(numbers)) if weight is None else weight.astype(float)
+    weight[weight.argmax()] = 0  # a heap of zeros needs no room
+    if len(numbers) < 8 or not weight.sum() > 0:
         return None
-
-    def share_of_middle(flat: Array) -> float:
-        return float(np.ptp(np.quantile(flat, [0.1, 0.9])) / np.ptp(flat))
-
+    middle = np.searchsorted(np.cumsum(weight) / weight.sum(), [0.1, 0.9])
     sizes = np.abs(numbers[numbers != 0])
     threshold = float(sizes.min() / 10 if numbers[0] > 0 else np.quantile(sizes, 0.1))
-    before = share_of_middle(numbers)
-    return threshold if before < _SQUEEZED and share_of_middle(np.arcsinh(numbers / threshold)) > 2 * before else None
+    before, after = (np.ptp(flat[middle]) / np.ptp(flat) for flat in (numbers, np.arcsinh(numbers / threshold)))
+    return threshold if before < _SQUEEZED and after > 2 * before else None

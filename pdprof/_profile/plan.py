@@ -59,12 +59,7 @@ def reported_bandwidth(grid: LineGrid, kernel: Kernel) -> Array:
 
 
 def estimators(
-    grid: Grid,
-    request: Request,
-    smoothing: Smoothing,
-    kernel: Kernel | None,
-    occupancy: Occupancy,
-    walk: Array | None,
+    request: Request, grid: Grid, smoothing: Smoothing, kernel: Kernel | None, occupancy: Occupancy, walk: Array | None
 ) -> dict[str, Estimator]:
     power = SAMPLING_ERROR if request.ci else 0
     chosen: dict[str, Estimator] = {}

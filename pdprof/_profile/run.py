@@ -65,9 +65,8 @@ def run_profile(study: Study, request: Request) -> Profiles:
     orders = [[walks.of(m, g) if "accumulated" in request.kinds else None for g in grids] for m in study.models]
 
     counted = _count(study, survey, request, smoothings)
-    plans = list(zip(grids, smoothings, counted.kernels, counted.occupancy, strict=True))
     chosen = [
-        [estimators(grid, request, *plan, walk) for (grid, *plan), walk in zip(plans, order, strict=True)]
+        list(map(partial(estimators, request), grids, smoothings, counted.kernels, counted.occupancy, order))
         for order in orders
     ]
     job = _averaging(study, survey, request, chosen, keep_curves=request.individual and counted.cases is None)

@@ -10,11 +10,11 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from pdprof._analysis.findings import Findings
 from pdprof._plot.canvas import Options
 from pdprof._plot.fit import draw_fit
 from pdprof._plot.matrices import draw_correlations
 from pdprof._plot.profiles import draw_profiles
-from pdprof._report.findings import Findings
 from pdprof._result.reading import one_variable
 
 _DOTS_PER_INCH = 150
@@ -37,7 +37,7 @@ def render(findings: Findings, title: str | None) -> str:
         variable["figure"] = _image(draw_profiles(one_variable(profiles, variable["name"]), small))
     correlations = findings.correlations
     return environment.get_template("page.html").render(
-        title=title or f"What {findings.model_name} has learnt",
+        title=title or f"Model report: {findings.model_name}",
         findings=findings,
         variables=variables,
         top_importance=np.nan_to_num(findings.diagnosis["importance"].max()) or 1.0,

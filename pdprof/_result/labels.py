@@ -65,9 +65,10 @@ def from_text(text: Array, dtype: str) -> Array:
         return strings
     kind, missing = np.dtype(dtype).kind, strings == ""
     if kind == "m":
-        return pd.to_timedelta(strings.ravel().tolist()).to_numpy().astype(dtype).reshape(strings.shape)
+        return np.asarray(pd.to_timedelta(strings.ravel().tolist())).astype(dtype).reshape(strings.shape)
     if kind == "b":
-        return np.where(missing, np.nan, strings == "True") if missing.any() else strings == "True"
+        flags: Array = strings == "True"
+        return np.where(missing, np.nan, flags) if missing.any() else flags
     if kind != "M" and missing.any():
         return np.where(missing, "nan", strings).astype(float)
     return strings.astype(dtype)

@@ -64,7 +64,8 @@ def corr_r(
     if single[1] and not single[0]:
         x, y, single = y, x, [True, False]
     down = None if x is None else as_labels(x, table.schema, "x")
-    across, left_out = (down, []) if y is None else (as_labels(y, table.schema, "y"), [])
+    across = down if y is None else as_labels(y, table.schema, "y")
+    left_out: list[Label] = []
     if across is None or (single[0] and y is None):
         across, left_out = _numeric_columns(table, besides=down or [])
     down = down or across
@@ -74,7 +75,8 @@ def corr_r(
     down_index, across_index = (_index(labels, table.schema.columns) for labels in (down, across))
     result: pd.Series | pd.DataFrame
     if single[0]:
-        result = pd.Series(values.ravel(), across_index if groups is None else nested(groups, across_index), name=x)
+        index = across_index if groups is None else nested(groups, across_index)
+        result = pd.Series(values.ravel(), index, name=down[0])
     else:
         index = down_index if groups is None else nested(groups, down_index)
         result = pd.DataFrame(values.reshape(-1, len(across)), index, across_index)
@@ -209,13 +211,8 @@ def _correlate(
 
     faults = Faults("The correlation")
     for group, summary in zip([None] if groups is None else groups, summaries, strict=True):
-        _blame(
-            faults,
-            group,
-            (down, across),
-            read(summary, "n"),
-            (read(summary, "sd"), read(summary, "sd", True)),
-        )
+        sds = read(summary, "sd"), read(summary, "sd", flipped=True)
+        _blame(faults, group, (down, across), read(summary, "n"), sds)
     faults.report(as_error, groups is not None)
     return np.array([read(summary, "correlation") for summary in summaries]), groups
 
@@ -223,7 +220,7 @@ def _correlate(
 def _blame(faults: Faults, group: Any, labels: tuple[list[Label], ...], n: Array, sd: tuple[Array, Array]) -> None:
     down, across = labels
     # A column that has no rows at all is named alone, rather than with each of its partners.
-    bare = [(n < 2).all(axis=1) & (len(across) > 1), (n < 2).all(axis=0) & (len(down) > 1)]
+    bare: list[Any] = [(n < 2).all(axis=1) & (len(across) > 1), (n < 2).all(axis=0) & (len(down) > 1)]
     for i, j in np.argwhere((n < 2) | ~(sd[0] > 0) | ~(sd[1] > 0)):
         sides = ((down[i], sd[0][i, j], bare[0][i]), (across[j], sd[1][i, j], bare[1][j]))
         if n[i, j] < 2 and not bare[0][i] and not bare[1][j]:

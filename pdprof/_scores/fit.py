@@ -97,7 +97,8 @@ def score(
 
 
 def _names(predictions: Predictions) -> pd.Index:
-    return pd.Index(predictions.names, name="prediction" if predictions.several else None, tupleize_cols=False)
+    names: pd.Index = pd.Index(predictions.names, tupleize_cols=False)
+    return names.rename("prediction") if predictions.several else names
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dic
     found = table.reduce(_Scoring(predictions))
     check_total_weight(found["weight"])
     if found["dropped"]:
-        culprits = ", ".join(predictions.describe(index) for index in np.flatnonzero(found["lacking"]))
+        culprits = ", ".join(predictions.describe(index) for index in np.flatnonzero(found["lacking"]).tolist())
         everywhere = " from every prediction's score" * (len(predictions.names) > 1)
         warn(f"{found['dropped']:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
     summaries, groups = ordered_groups(table, found["groups"])

@@ -82,13 +82,8 @@ def _inputs(
         arrays = [array if array.chunks else array.chunk() for array in arrays]
     arrays = list(xr.broadcast(*xr.align(*arrays, join="exact")))
     known = arrays[0].dims
-    dims = (
-        list(known)
-        if dim is None or dim is ...
-        else [dim]
-        if isinstance(dim, str) or not isinstance(dim, Iterable)
-        else list(dim)
-    )
+    dim = known if dim is None or dim is ... else dim
+    dims = list(dim) if isinstance(dim, Iterable) and not isinstance(dim, str) else [dim]
     for one in dims:
         if one not in known:
             raise KeyError(f"dim: there is no dimension {one!r}. {suggestion(one, known)}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -57,8 +58,9 @@ class Predictions:
         """The observed values, and each prediction."""
         classes = {tuple(m.adapter.classes): None for m in self.models if m and m.adapter.classes is not None}
         if len(classes) > 1 or any(len(known) != 2 for known in classes):
+            names = listing(dict.fromkeys(chain(*classes)))
             raise ValueError(
-                f"r and R² need one number per row, and the model has the classes {listing(max(classes, key=len))}. "
+                f"r and R² need one number per row, and the model has the classes {names}. "
                 "Score one class's probability against target=(df[...] == that class)."
             )
         known = list(next(iter(classes))) if classes else None

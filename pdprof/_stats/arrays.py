@@ -19,7 +19,7 @@ def difference(a: Any, b: Any) -> Array:
     a, b = np.asarray(a), np.asarray(b)
     if a.dtype.kind == "f" or b.dtype.kind == "f":
         return np.asarray(a - b, dtype=float)
-    size = (np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)).astype(float)
+    size: Array = (np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)).astype(float)
     return np.where(a >= b, size, -size)
 
 

@@ -82,4 +82,4 @@ class Influence:
                 variance += typical * (effect[:, alone] ** 2 @ widths[alone] ** 2)
             errors[:, output] = np.sqrt(np.maximum(variance, 0))
         effective_rows = divide(1.0, self.gram[group, 0, 2 * size :, 2 * size :].sum())
-        return errors, np.maximum(effective_rows - 1, 1)
+        return errors, effective_rows - 1

@@ -23,7 +23,9 @@ class Estimate:
     freedom: Array | None = None
 
     def margin(self, confidence: float) -> Array:
-        return np.asarray(self.se * scipy.special.stdtrit(self.freedom, (1 + confidence) / 2))
+        # A kernel can leave barely more than one effective row, where t's quantiles pass 1e100.
+        freedom = np.maximum(np.asarray(self.freedom), 1)
+        return np.asarray(self.se * scipy.special.stdtrit(freedom, (1 + confidence) / 2))
 
     def only(self, known: Array) -> "Estimate":
         """NaN wherever `known`, by (group, point), is false."""

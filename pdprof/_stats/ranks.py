@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations_with_replacement
 
 import numpy as np
 import scipy
@@ -34,7 +35,7 @@ def rank_moments(columns: Sequence[Numbers], weights: Array, method: str) -> Mom
     complete = [bool(np.isfinite(column.value).all()) for column in columns]
     moments = pairwise_moments([mid_ranks(column, weights) for column in columns], weights)
     moments = Moments(*(np.array(field) for field in vars(moments).values()))  # writable
-    for i, j in zip(*np.triu_indices(len(columns)), strict=True):
+    for i, j in combinations_with_replacement(range(len(columns)), 2):
         if (method == "spearman" or i == j) and complete[i] and complete[j]:
             continue
         ranks, shared_weights = ranked_pair(columns[i], columns[j], weights)

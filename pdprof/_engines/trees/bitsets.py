@@ -31,9 +31,8 @@ def _going_left(matrix: Array, first: int, count: int, nodes: Nodes, examples: A
         for word in range(words):
             packed = np.uint64(0)
             for byte in range(8):  # the product gathers eight 0/1 bytes into its top byte
-                packed |= (eights[8 * word + byte] * np.uint64(0x0102040810204080) >> np.uint64(56)) << np.uint64(
-                    8 * byte
-                )
+                gathered = eights[8 * word + byte] * np.uint64(0x0102040810204080) >> np.uint64(56)
+                packed |= gathered << np.uint64(8 * byte)
             bits[split, word] = packed
     return bits
 
@@ -75,10 +74,10 @@ def sum_block(
                     for word in range(np.uint64(words)):
                         sets[here, slot, word] = sets[above, slot, word] & (bits[split, word] ^ flip | keep)
                 if is_new:
-                    slot = np.uint64(slots[here])
-                    slot_sweep[here, slot], slot_mask[here, slot] = sweep[parent], entry[node]
+                    added = np.uint64(slots[here])
+                    slot_sweep[here, added], slot_mask[here, added] = sweep[parent], entry[node]
                     for word in range(np.uint64(words)):
-                        sets[here, slot, word] = sets[above, 0, word]
+                        sets[here, added, word] = sets[above, 0, word]
                     slots[here] += 1
             if left[node] >= 0:
                 for child in (right[node], left[node]):

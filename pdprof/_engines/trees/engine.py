@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -73,6 +73,11 @@ class TreeEngine(Engine):
             max(held // outputs, len(self.columnwise.owners), 0 if self.splits else points_per_row)
         )
 
+    @property
+    def trees(self) -> tuple[Nodes, Array, Array, Array, int]:
+        """The arguments that both kernels take."""
+        return self.forest.nodes, self.forest.value, self.forest.roots, self.forest.first_output, self.depth
+
     def predictions(self, margins: Array) -> Array:
         """From (margin, ...) to (..., output)."""
         values = margins.reshape(len(margins), -1).T
@@ -112,9 +117,8 @@ def _lanes(parts: Columnwise, forest: Forest, sweeps: list[Sweep], probe: pd.Dat
 def _distinct_splits(nodes: Nodes) -> tuple[Array, Array]:
     """Each node's distinct split, and one node for each of those."""
     inner = np.flatnonzero(nodes.left >= 0)
-    kinds = (nodes.level_start[inner] * 2 + nodes.missing_left[inner]) * (nodes.feature.max() + 1) + nodes.feature[
-        inner
-    ]
+    rules = nodes.level_start[inner] * 2 + nodes.missing_left[inner]
+    kinds = rules * (nodes.feature.max() + 1) + nodes.feature[inner]
     thresholds = pd.factorize(nodes.threshold[inner], use_na_sentinel=False)[0]
     _, first, inverse = np.unique(kinds * (len(inner) + 1) + thresholds, return_index=True, return_inverse=True)
     split_of = np.zeros(len(nodes.left), np.int64)
@@ -132,8 +136,11 @@ class TreeBatch(Batch):
         engine, forest, length = self.engine, self.engine.forest, len(self.frame)
         own = np.repeat(forest.intercept[:, None], length, axis=1)
         curves = np.empty((len(own), lane.start[-1], length))
-        trees = (forest.nodes, forest.value, forest.roots, forest.first_output, engine.depth, lane)
-        engine.in_blocks(lambda *block: walk_block(self.matrix, *block, *trees, own, curves), length, _WALK_BLOCK_ROWS)
+
+        def walk(first: int, last: int) -> None:
+            walk_block(self.matrix, first, last, *engine.trees, lane, own, curves)
+
+        engine.in_blocks(walk, length, _WALK_BLOCK_ROWS)
         return own, curves
 
     @cached_property
@@ -180,12 +187,12 @@ class TreeBatch(Batch):
         return np.asarray(means + forest.intercept[:, None, None])
 
     def _sums(self, lane: Lane, matrix: Array, weights: Array) -> Array:
-        engine, forest = self.engine, self.engine.forest
-        split_of, examples = engine.splits or ()
+        engine, margins = self.engine, len(self.engine.forest.intercept)
+        split_of, examples = cast(tuple[Array, Array], engine.splits)
         given = weights[:0] if (weights == 1).all() else weights
-        trees = (forest.nodes, forest.value, forest.roots, forest.first_output, engine.depth, lane)
-        rest = (split_of, examples, len(forest.intercept))
         most = int(np.clip(8 * _MOST_BITSET_BYTES // max(len(examples), 1), 64, _BITSET_BLOCK_ROWS))
-        return np.asarray(
-            sum(engine.in_blocks(lambda *block: sum_block(matrix, *block, given, *trees, *rest), len(weights), most))
-        )
+
+        def summed(first: int, last: int) -> Array:
+            return sum_block(matrix, first, last, given, *engine.trees, lane, split_of, examples, margins)
+
+        return np.asarray(sum(engine.in_blocks(summed, len(weights), most)))

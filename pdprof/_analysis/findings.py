@@ -75,7 +75,8 @@ def gather(data: Any, model: Any, target: Any, top: int, *, weights: Any, **opti
         correlations = corr_r(rows.frame, varying[:_MOST_CORRELATED], weights=weights) if len(varying) > 1 else None
         scores, paired = _fit(bound, rows, cautions) if "target" in rows.side else (None, None)
         advance(0.1)
-    name = getattr(bound.adapter.model, "__name__", type(bound.adapter.model).__name__)
+    estimator = getattr(bound.adapter, "final", bound.adapter).model
+    name = getattr(estimator, "__name__", type(estimator).__name__).strip("<>")
     used = min(len(rows), study.sample or total)
     return Findings(name, total, used, is_lazy, diagnosis, profiles, strengths, correlations, scores, paired, cautions)
 
