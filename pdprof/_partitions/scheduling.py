@@ -8,6 +8,7 @@ from typing import Any
 
 import cloudpickle
 import dask
+import scipy.linalg  # noqa: F401  # its own BLAS can be limited only once it is loaded
 from dask.callbacks import Callback
 
 from pdprof._errors import install_hint

@@ -20,7 +20,7 @@ Dims = Hashable | Iterable[Hashable] | None
 
 
 def r2(observed: xr.DataArray, pred: Any, dim: Dims = None, weights: xr.DataArray | None = None) -> xr.DataArray:
-    """R² of `pred` against this array, over `dim` (default: all dimensions).
+    """R² of `pred` against this array, over `dim` (default: all of this array's).
 
     Chunked arrays give a lazy result, in which undefined cells are NaN without a warning.
 
@@ -39,7 +39,7 @@ def r2(observed: xr.DataArray, pred: Any, dim: Dims = None, weights: xr.DataArra
 
 
 def corr_r(observed: xr.DataArray, other: Any, dim: Dims = None, weights: xr.DataArray | None = None) -> xr.DataArray:
-    """Pearson's r between this array and `other`, over `dim` (default: all dimensions).
+    """Pearson's r between this array and `other`, over `dim` (default: all of this array's).
 
     Chunked arrays give a lazy result, in which undefined cells are NaN without a warning.
     """
@@ -82,7 +82,7 @@ def _inputs(
         arrays = [array if array.chunks else array.chunk() for array in arrays]
     arrays = list(xr.broadcast(*xr.align(*arrays, join="exact")))
     known = arrays[0].dims
-    dim = known if dim is None or dim is ... else dim
+    dim = observed.dims if dim is None or dim is ... else dim
     dims = list(dim) if isinstance(dim, Iterable) and not isinstance(dim, str) else [dim]
     for one in dims:
         if one not in known:

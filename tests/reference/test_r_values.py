@@ -89,3 +89,26 @@ def test_partial_dependence_of_a_table_of_cell_means(rows, table, want, digits):
 
     ds = reference_table(rows).explain.profile(model, "x1", grid=[0.1, 0.3, 0.5, 0.7, 0.9])
     assert ds.yhat.values[0].round(digits).tolist() == want
+
+
+@cases("pd_clustered")
+def test_clusters(case):
+    ds, want = profile(case, "cp")
+    close(ds.explain.cluster(case["params"]["k"], case["params"]["center"]).yhat, want.value)
+
+
+@cases("ale2")
+def test_second_order_effects(case):
+    df, model, want = unpack(case)
+    ds = df.explain.joint_profile(model, case["variables"], "al", grid=case["params"]["K"] + 1)
+    close(ds.grid_2, want.x2)
+    close(ds.yhat, want.value)
+
+
+@cases("h")
+def test_h_statistics(case):
+    df, model, want = unpack(case)
+    ds = df.explain.interactions(model, case["variables"], sample=None)
+    close(ds.h2_overall, want.h2_overall)
+    close(ds.h2_pairwise.sel(variable="x1", other="x2"), want.h2_pairwise)
+    close(ds.h_pairwise.sel(variable="x2", other="x1"), want.h_pairwise_unnormalised)
