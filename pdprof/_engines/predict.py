@@ -8,12 +8,13 @@ import pandas as pd
 
 from pdprof._engines.base import Batch, Engine, Sweep
 from pdprof._errors import listing
-from pdprof._inputs.frame import select
+from pdprof._inputs.frame import column, select
 from pdprof._inputs.models.model import Model
 from pdprof._stats.arrays import Array
 
 BATCH_ROWS = 2**15
 BATCH_CELLS = 4_000_000
+_FEW_POINTS = 4  # per row
 
 
 class PredictEngine(Engine):
@@ -34,7 +35,23 @@ class PredictBatch(Batch):
         changed = self.sweeps[sweep]
         if not any(label in self.model.columns for label in changed):
             return np.asarray(self.own[rows])
+        moved = self._moved(changed, rows, points)
+        if moved is None:
+            return self._predict(changed, rows, points)
+        values: Array = self.own[rows]
+        values[moved] = self._predict(changed, rows[moved], points[moved])
+        return values
 
+    def _moved(self, changed: Sweep, rows: Array, points: Array) -> Array | None:
+        """The pairs that change their row, where it pays to ask: grid points are often common values."""
+        (label, grid), *others = changed.items()
+        own = column(self.frame, label)
+        is_plain = isinstance(own.dtype, np.dtype) and own.dtype.kind in "biuf" and own.dtype == grid.dtype
+        if others or not is_plain or len(rows) > _FEW_POINTS * len(own):
+            return None
+        return np.flatnonzero(own.to_numpy()[rows] != grid.to_numpy()[points])
+
+    def _predict(self, changed: Sweep, rows: Array, points: Array) -> Array:
         def predict(part: slice) -> Array:
             batch = substitute(self._inputs, rows[part], changed, points[part])
             return self.model.predict_batch(batch, purpose(changed))

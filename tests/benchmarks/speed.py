@@ -119,6 +119,25 @@ def boosters():
 
 
 @benchmark
+def categories():
+    from lightgbm import LGBMRegressor
+
+    X, y = diamonds(coded=False)
+    X = X.astype(dict.fromkeys(TEXT, "category"))
+    model = LGBMRegressor(n_estimators=300, verbose=-1).fit(X, y)
+    ours, once = timed(lambda: profile(X, model, "all"), 3)[0], timed(lambda: model.predict(X), 3)[0]
+    show("LightGBM with categories, all", ours, once, "predict", "none", against_plain(X, model, "all"), False)
+
+
+@benchmark
+def report():
+    X, y = diamonds(coded=False)
+    model = one_hot(X, ensemble.HistGradientBoostingRegressor(max_iter=300, early_stopping=False)).fit(X, y)
+    for state in ("first", "second"):
+        print(f"Report, {state} call: {timed(lambda: pdprof.report(X, model, target=y, progress=False), 1)[0]:.1f} s")
+
+
+@benchmark
 def forest():
     X, y = diamonds(10_000)
     model = ensemble.RandomForestRegressor(50, random_state=0).fit(X, y)

@@ -20,8 +20,9 @@ def _going_left(matrix: Array, first: int, count: int, nodes: Nodes, examples: A
     for split, node in enumerate(examples):
         x, limit = matrix[nodes.feature[node], first : first + count], nodes.threshold[node]
         if nodes.level_start[node] >= 0:
+            rule = (limit, nodes.missing_left[node], nodes.level_left, nodes.level_start[node], nodes.level_count[node])
             for row in range(count):
-                flags[row] = goes_left(nodes, node, x[row])
+                flags[row] = goes_left(x[row], *rule)
         elif nodes.missing_left[node]:
             for row in range(count):
                 flags[row] = not x[row] > limit

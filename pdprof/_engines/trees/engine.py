@@ -101,7 +101,7 @@ def _lanes(parts: Columnwise, forest: Forest, sweeps: list[Sweep], probe: pd.Dat
     sizes = np.array([sweep_size(sweep) for sweep in sweeps], np.int64)
     if -(-sizes.max(initial=1) // LANE) * len(forest.value) > _MOST_MASKS:
         raise Unsupported("the grid is too large for a forest of this size")
-    lanes, depth = [], 0
+    lanes = []
     for first in range(0, sizes.max(initial=1), LANE):
         held = np.clip(sizes - first, 0, LANE)
         by_feature = np.full(len(points), -1, np.int32)
@@ -111,7 +111,7 @@ def _lanes(parts: Columnwise, forest: Forest, sweeps: list[Sweep], probe: pd.Dat
         values = np.array(points[:, first : first + LANE], order="C")
         entry, depth = entry_masks(forest.nodes, forest.roots, by_node, values, held)
         lanes.append(Lane(by_node, entry, np.cumsum([0, *held])))
-    return lanes, depth
+    return lanes, int(depth.max())
 
 
 def _distinct_splits(nodes: Nodes) -> tuple[Array, Array]:

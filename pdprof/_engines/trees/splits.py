@@ -41,18 +41,19 @@ def lowest_bit(word: Any) -> Any:
 
 
 @compiled
-def goes_left(nodes: Nodes, node: int, x: float) -> bool:
+def goes_left(x: float, threshold: float, missing_left: bool, level_left: Array, start: int, count: int) -> bool:
+    """It takes a node's entries, since passing `Nodes` would count eight references in every call."""
     if np.isnan(x):
-        return bool(nodes.missing_left[node])
-    if nodes.level_start[node] < 0:
-        return bool(x <= nodes.threshold[node])
-    return bool(-1 < x < nodes.level_count[node] and nodes.level_left[nodes.level_start[node] + int(x)])
+        return missing_left
+    if start < 0:
+        return x <= threshold
+    return bool(level_left[start + int(x)]) if -1 < x < count else False
 
 
 @compiled
-def entry_masks(nodes: Nodes, roots: Array, sweep: Array, points: Array, sizes: Array) -> tuple[Array, int]:
-    """`Lane.entry` for `points` by (feature, point), and the depth of the deepest leaf."""
-    count = len(sweep)
+def entry_masks(nodes: Nodes, roots: Array, sweep: Array, points: Array, sizes: Array) -> tuple[Array, Array]:
+    """`Lane.entry` for `points` by (feature, point), and each node's depth."""
+    count, level_left = len(sweep), nodes.level_left
     entry, parent, depth = np.zeros(count, np.uint64), np.full(count, -1), np.zeros(count, np.int64)
     queue, queued = np.empty(count, np.int64), 0
     for root in roots:
@@ -74,10 +75,12 @@ def entry_masks(nodes: Nodes, roots: Array, sweep: Array, points: Array, sizes: 
                 gate = parent[gate]
             reaching = entry[gate] if parent[gate] >= 0 else ~np.uint64(0) >> np.uint64(LANE - sizes[sweep[node]])
             left, remaining = np.uint64(0), reaching
+            feature, threshold, missing_left = nodes.feature[node], nodes.threshold[node], nodes.missing_left[node]
+            start, levels = nodes.level_start[node], nodes.level_count[node]
             while remaining:
                 point = lowest_bit(remaining)
                 remaining &= remaining - ONE
-                if goes_left(nodes, node, points[nodes.feature[node], point]):
+                if goes_left(points[feature, point], threshold, missing_left, level_left, start, levels):
                     left |= ONE << np.uint64(point)
             entry[nodes.left[node]], entry[nodes.right[node]] = left, reaching & ~left
-    return entry, int(depth.max())
+    return entry, depth

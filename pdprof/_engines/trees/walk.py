@@ -24,7 +24,10 @@ def walk_block(
     real_leaf = np.empty((width, count))
     steps = np.zeros((len(own), lane.start[-1], count))
     stack, masks = np.empty((depth + 2, 3), np.int64), np.empty(depth + 2, np.uint64)
-    forks = np.empty((min(np.diff(np.append(roots, len(value))).max(), count * depth) + 1, 4), np.int64)
+    largest = len(value) - roots[-1]
+    for tree in range(1, len(roots)):  # np.diff takes seconds to compile
+        largest = max(largest, roots[tree] - roots[tree - 1])
+    forks = np.empty((min(largest, count * depth) + 1, 4), np.int64)
     # Arrays are unpacked once and indexed in place: each call or view in the loops would count references.
     left, right, feature, threshold = nodes.left, nodes.right, nodes.feature, nodes.threshold
     missing_left, level_start = nodes.missing_left, nodes.level_start
@@ -77,10 +80,11 @@ def walk_block(
                 continue
             cut, axis, limit, shift = begin, np.uint64(feature[node]), threshold[node], np.uint64(first)
             if level_start[node] >= 0:
+                rule = (limit, missing_left[node], nodes.level_left, level_start[node], nodes.level_count[node])
                 for position in range(begin, end):
                     row = rows[position]
                     rows[position], rows[cut] = rows[cut], row
-                    cut += np.uint64(goes_left(nodes, node, matrix[axis, shift + row]))
+                    cut += np.uint64(goes_left(matrix[axis, shift + row], *rule))
             elif missing_left[node]:
                 for position in range(begin, end):
                     row = rows[position]
