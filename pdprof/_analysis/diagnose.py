@@ -108,7 +108,9 @@ def _row(profiles: Profiles, index: int) -> dict[str, Any]:
     sd = 0.0 if sd <= 1e-13 * np.abs(one["baseline"].values).max() else sd
     share, ld_gap, al_gap, heterogeneity = divide(np.array([importance, ld_gap, al_gap, scatter]), sd, 0.0).tolist()
     partners: list[Partner] = profiles.neighbours.partners(grid.label) if profiles.neighbours else []
-    best = partners[0] if partners else None
+    tied = [one for one in partners if one.is_real and one.association.strength >= _LEAST_ASSOCIATION]
+    # Mutual information would favour an input that matches exactly in some rows over one that follows in all.
+    best = max(tied, key=lambda one: round(one.association.correlation, 9), default=next(iter(partners), None))
     row = {
         "importance": importance,
         "ld_gap": ld_gap,
@@ -116,7 +118,7 @@ def _row(profiles: Profiles, index: int) -> dict[str, Any]:
         "heterogeneity": heterogeneity,
         "extrapolation": float(1 - one["support"].values.mean()),
         "partner": best and best.label,
-        "correlated": bool(best and best.is_real and best.association.strength >= _LEAST_ASSOCIATION),
+        "correlated": bool(tied),
         "interacting": heterogeneity >= _LEAST_HETEROGENEITY,
     }
     return row | {"advice": advise(row, share, is_constant=len(grid) == 1)}

@@ -31,6 +31,24 @@ def nearest_index(sorted_values: Array, wanted: Array) -> Array:
     return np.where(lower_wins, below, above)
 
 
+def first_to_last(flags: Array) -> Array:
+    """True from the first true entry of the last axis to its last one."""
+    from_first = np.logical_or.accumulate(flags, axis=-1)
+    return np.asarray(from_first & np.logical_or.accumulate(flags[..., ::-1], axis=-1)[..., ::-1])
+
+
+def tied_ranks(values: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """The distinct values, the weight below each plus half its own, and each row's distinct value."""
+    distinct, inverse = np.unique(values, return_inverse=True)
+    tied = np.bincount(inverse, weights, len(distinct))
+    return distinct, np.cumsum(tied) - tied / 2, inverse
+
+
+def frequency_ranks(counts: Array) -> Array:
+    """0 for the most frequent level, 1 for the next, and so on."""
+    return np.argsort(np.argsort(-counts, kind="stable"))
+
+
 def cross_table(first: Array, second: Array, shape: tuple[int, int], weights: Array | None = None) -> Array:
     """Total weight for each pair of codes."""
     return np.bincount(first * shape[1] + second, weights, shape[0] * shape[1]).reshape(shape)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pdprof._stats.arrays import Array, cross_table, difference, divide
+from pdprof._stats.arrays import Array, cross_table, difference, divide, first_to_last
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.merging import Summary
 
@@ -87,9 +87,7 @@ class Occupancy(Summary):
     @property
     def covered(self) -> Array:
         """From each group's first to its last point that carries weight."""
-        carries = self.weight > 0
-        from_first = np.logical_or.accumulate(carries, axis=1)
-        return np.asarray(from_first & np.logical_or.accumulate(carries[:, ::-1], axis=1)[:, ::-1])
+        return first_to_last(self.weight > 0)
 
 
 def curve_mean(curve: Array, weight: Array) -> Array:

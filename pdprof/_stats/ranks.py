@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 import scipy
 
-from pdprof._stats.arrays import Array
+from pdprof._stats.arrays import Array, tied_ranks
 from pdprof._stats.moments import Moments, Numbers
 from pdprof._stats.pairwise import pairwise_moments
 
@@ -16,13 +16,11 @@ _FISHER_VARIANCE = {"pearson": (1.0, 3), "spearman": (1.06, 3), "kendall": (0.43
 
 
 def mid_ranks(column: Numbers, weights: Array) -> Numbers:
-    """The weight below each value plus half its own: average ranks, up to a shift."""
+    """Average ranks, up to a shift."""
     exact = column.value if column.rest is None else column.value + 1j * column.rest
-    inverse = np.unique(exact, return_inverse=True)[1]
-    tied = np.bincount(inverse, weights)
-    ranks = (np.cumsum(tied) - tied / 2)[inverse]
+    _, ranks, inverse = tied_ranks(exact, weights)
     # An infinite value leaves the result undefined, as it does for Pearson's r.
-    return Numbers(np.where(np.isfinite(column.value), ranks, column.value))
+    return Numbers(np.where(np.isfinite(column.value), ranks[inverse], column.value))
 
 
 def ranked_pair(x: Numbers, y: Numbers, weights: Array) -> tuple[list[Numbers], Array]:

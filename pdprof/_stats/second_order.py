@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from pdprof._stats.arrays import Array, divide
+from pdprof._stats.arrays import Array, divide, first_to_last
 from pdprof._stats.estimator import Curves
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.means import Means
@@ -55,7 +55,7 @@ class Side:
         occupied = unit_weight > 0
         if self.offsets is None:
             return occupied
-        inside = np.logical_or.accumulate(occupied) & np.logical_or.accumulate(occupied[::-1])[::-1]
+        inside = first_to_last(occupied)
         return np.asarray(np.append(inside, False) | np.append(False, inside))
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from pdprof._stats.arrays import Array, cross_table, divide
+from pdprof._stats.arrays import Array, cross_table, divide, frequency_ranks
 
 _QUANTILES = 100
 _MOST_LEVELS = 1000  # of another input; rarer ones are pooled
@@ -35,8 +35,7 @@ class Binned:
 
     @classmethod
     def of_levels(cls, codes: Array) -> Self:
-        by_frequency = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
-        return cls(np.minimum(by_frequency[codes], _MOST_LEVELS), ordered=False)
+        return cls(np.minimum(frequency_ranks(np.bincount(codes))[codes], _MOST_LEVELS), ordered=False)
 
 
 def similarity_order(levels: Array, size: int, others: Iterable[Binned], weights: Array) -> Array:

@@ -47,7 +47,7 @@ def test_living_area_and_rooms_are_correlated_in_ames():
     model = one_hot(inputs, RandomForestRegressor(8, max_depth=8, random_state=0)).fit(inputs, ames.Sale_Price)
     table = ames.explain.diagnose(model, ["TotRms_AbvGrd", "Gr_Liv_Area", "noise"])
     assert table.correlated.to_dict() == {"Gr_Liv_Area": True, "TotRms_AbvGrd": True, "noise": False}
-    assert table.partner["TotRms_AbvGrd"] == "Gr_Liv_Area"
+    assert table.partner[["TotRms_AbvGrd", "Gr_Liv_Area"]].tolist() == ["Gr_Liv_Area", "TotRms_AbvGrd"]
     assert "accumulated" in table.advice["Gr_Liv_Area"]
 
 
