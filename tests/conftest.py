@@ -1,3 +1,5 @@
+import os
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ import pytest
 import pdprof  # noqa: F401
 
 matplotlib.use("Agg")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # test processes share the cores
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import train_test_split
 
-import pdprof  # noqa: F401
+import pdprof
 
 df = load_diabetes(as_frame=True, scaled=False).frame
 train, test = train_test_split(df, random_state=0)
