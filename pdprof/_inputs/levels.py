@@ -1,5 +1,6 @@
 """The distinct values of a categorical column or of a grouping, and their order."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from pdprof._errors import listing, warn
 from pdprof._limits import MOST_COUNTED_LEVELS
 from pdprof._stats.arrays import Array
 from pdprof._stats.grouping import Grouping
@@ -44,6 +46,20 @@ def in_order(levels: Iterable[Any], dtype: Any) -> list[Any]:
         return [*sorted(present), *last]
     except TypeError:
         return [*sorted(present, key=lambda level: (str(level), type(level).__name__)), *last]
+
+
+def warn_of_stray_spaces(levels: Iterable[Any], name: Any) -> None:
+    """They are kept apart, since a model keeps them apart, but they are seldom meant to be."""
+    spellings = defaultdict(list)
+    for level in levels:
+        if isinstance(level, str):
+            spellings[level.strip().strip("\0")].append(level)
+    alike = [level for found in spellings.values() if len(found) > 1 for level in found]
+    if alike:
+        warn(
+            f"Column {name!r} has levels that differ only in the spaces around them, and count as separate: "
+            f"{listing(alike, 6)}. If they are one, clean the column with .str.strip() and refit."
+        )
 
 
 @dataclass(frozen=True)

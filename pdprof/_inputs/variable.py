@@ -10,7 +10,7 @@ from pdprof._errors import check_count, is_whole, listing, suggestion, warn
 from pdprof._inputs.dtypes import describe, family, looks_like_numbers
 from pdprof._inputs.frame import Label, column
 from pdprof._inputs.grid import Grid, LevelGrid, LineGrid
-from pdprof._inputs.levels import LevelCounts, in_order
+from pdprof._inputs.levels import LevelCounts, in_order, warn_of_stray_spaces
 from pdprof._inputs.line import Line
 from pdprof._limits import check_grid_size
 from pdprof._stats.arrays import Array, difference, nearest_index
@@ -95,6 +95,7 @@ class Variable:
 
     def _level_grid(self, counts: dict[Any, int], dtype: Any, gap: pd.Series | None) -> LevelGrid:
         present = [level for level in in_order(counts, dtype) if level is not None]
+        warn_of_stray_spaces(present, self.label)
         if not self.declared and not isinstance(dtype, pd.CategoricalDtype):
             as_text = pd.Series(present, dtype=object)
             if looks_like_numbers(as_text):

@@ -79,6 +79,8 @@ def _inputs(
     if arrays[1].dims and not set(arrays[1].dims) & set(observed.dims):
         raise ValueError(f"{name} has dimensions {arrays[1].dims}, none of them the array's. Rename them to pair up.")
     if any(array.chunks for array in arrays):  # before broadcasting, which must not build a whole array
+        one_axis = next({array.dims[0]: array.shape[0]} for array in arrays if array.chunks)
+        arrays = [array if array.ndim else array.expand_dims(one_axis) for array in arrays]  # a scalar has no chunks
         arrays = [array if array.chunks else array.chunk() for array in arrays]
     arrays = list(xr.broadcast(*xr.align(*arrays, join="exact")))
     known = arrays[0].dims

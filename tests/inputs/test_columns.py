@@ -167,3 +167,14 @@ def test_numbers_that_arrived_as_text_are_named_and_not_parsed(typed):
 def test_a_misread_file_is_recognised(text, hint):
     with pytest.raises(KeyError, match=hint):
         pd.read_csv(io.StringIO(text)).explain.corr_r("a", "b")
+
+
+def test_levels_that_differ_in_stray_spaces_are_named():
+    df = pd.DataFrame({"town": ["Oslo", "Oslo ", "Lund"] * 2, "x": np.arange(6.0)})
+    for call in (
+        lambda: df.explain.profile(lambda d: d.x, "town").n,
+        lambda: df.explain.profile(lambda d: d.x, "x", by="town").baseline,
+        lambda: df.explain.r2("x", "x", by="town"),
+    ):
+        with pytest.warns(pdprof.PdprofWarning, match="'Oslo', 'Oslo '"):
+            assert call().size == 3

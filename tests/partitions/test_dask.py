@@ -168,5 +168,5 @@ def test_files_on_disk(frame, tmp_path):
     df.to_csv(tmp_path / "rows.csv", index=False)
     want = pdprof.profile(df, interacting, [*INPUTS, "day"], "all")
     same(pdprof.profile(dd.read_parquet(tmp_path / "rows"), interacting, [*INPUTS, "day"], "all"), want)
-    text = dd.read_csv(tmp_path / "rows.csv", blocksize=4000, parse_dates=["day"], float_precision="round_trip")
+    text = dd.read_csv(tmp_path / "rows.csv", blocksize=4000, parse_dates=["day"])
     close(pdprof.profile(text, interacting, [*INPUTS, "day"], "all").yhat, want.yhat)

@@ -35,6 +35,11 @@ def test_skill_over_named_dimensions(maps, dim, chunks):
     xr.testing.assert_allclose(r, xr.corr(y, predicted, dim, weights))
 
 
+def test_a_chunked_array_without_weights_against_one_number(maps):
+    y = maps[0]
+    close(y.chunk(time=7).explain.r2(y.mean()), 0)
+
+
 def test_labels_are_aligned_and_never_dropped(maps):
     y, predicted, _ = maps
     close(y.explain.r2(predicted.sortby("lat", ascending=False), "time"), y.explain.r2(predicted.values, "time"))
