@@ -54,6 +54,7 @@ def joint_profile(
     kind : {"partial", "accumulated"}
         "partial" is the mean prediction at each combination of values. "accumulated", for two variables,
         is the second-order effect: only what the pair does beyond the sum of its own effects.
+        Its numbers are always binned; name a column of a few whole values in `categorical` instead.
     grid : int, list of values, or dict of either by variable
         By default up to 21 points each for two variables, and 11 for more.
 

@@ -19,7 +19,7 @@ from pdprof._inputs.models.model import Model
 from pdprof._inputs.rows import Rows, check_total_weight, sample_positions
 from pdprof._inputs.variable import NoValuesError, Variable
 from pdprof._limits import check_result_size
-from pdprof._partitions import Job, Table, open_table
+from pdprof._partitions import Job, Table, narrowed, open_table
 from pdprof._result.layout import Axis
 
 
@@ -87,7 +87,7 @@ class Study:
         declared = [] if is_none else as_labels(categorical, table.schema, "categorical")
         names = list(model) if isinstance(model, Mapping) else None
         study = cls(table, models, names, labels, var, declared, sample, int(seed), engine)
-        table.keep(study.columns)
+        study.table = narrowed(table, study.columns)
         return study
 
     @property
@@ -201,7 +201,8 @@ class Study:
         def joined(texts: list[str]) -> str | None:
             return "; ".join(dict.fromkeys(text for text in texts if text)) or None
 
-        roles = {role: self.table.side_labels.get(role, "given") for role in self.table.side}
+        named = {role: label for role, label in self.table.side_labels.items() if label != f"<{role}>"}
+        roles = {role: named.get(role, "given") for role in self.table.side}
         return {
             "engine": joined([engine.name for engine in engines]),
             "engine_reason": joined([engine.reason for engine in engines]),

@@ -72,7 +72,15 @@ def silverman(x):
 
 
 def reference_table(name, **options):
-    return pd.read_csv(ROOT / "tests" / "reference" / "data" / f"{name}.csv", **options)
+    return pd.read_csv(
+        ROOT / "tests" / "reference" / "data" / f"{name}.csv", engine="pyarrow", **options
+    )  # exact digits
+
+
+def in_nanoseconds(ds):
+    """Files give times back in that unit, and pandas 2.2 holds indexes of two units to be unequal."""
+    kinds = {name: values.dtype.kind for name, values in ds.coords.items()}
+    return ds.assign_coords({name: ds[name].astype(f"{kind}8[ns]") for name, kind in kinds.items() if kind in "Mm"})
 
 
 @cache

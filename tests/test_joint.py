@@ -7,7 +7,7 @@ import xarray as xr
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 
 from tests.inputs.columns import COLUMNS, case
-from tests.plain import INPUTS, Counting, additive, close, interacting, one_hot, with_value
+from tests.plain import INPUTS, Counting, additive, close, in_nanoseconds, interacting, one_hot, with_value
 
 
 def by_loop(predict, df, grids, weights=None):
@@ -40,13 +40,13 @@ def test_any_column_type_and_its_saved_form(name, tmp_path):
     partial = ds.yhat.sel(kind="partial") if "kind" in ds.dims else ds.yhat
     close(np.sort(partial.sel(grid_2=2).values.ravel()), np.sort(list(worth.values())) + 2)
     ds.to_netcdf(tmp_path / "joint.nc")
-    xr.testing.assert_equal(xr.load_dataset(tmp_path / "joint.nc", decode_timedelta=True), ds)
+    xr.testing.assert_equal(xr.load_dataset(tmp_path / "joint.nc", decode_timedelta=True), in_nanoseconds(ds))
 
 
 @pytest.mark.parametrize("names", [["x", "z"], ["level", "x"], ["count", "level"], ["level", "g"]])
 def test_an_additive_model_has_no_second_order_effect(frame, names):
     ds = frame.explain.joint_profile(additive, names, "al")
-    close(ds.yhat, np.zeros(ds.yhat.shape))
+    assert not ds.yhat.any()
 
 
 def test_the_second_order_effect_of_a_product():
@@ -102,3 +102,9 @@ def test_bad_requests_never_reach_the_model(frame, options, message):
     with pytest.raises(ValueError, match=message):
         frame.explain.joint_profile(model, **options)
     assert not model.batches
+
+
+def test_a_discrete_pair_taken_as_categories_has_no_tilt():
+    df = pd.DataFrame(itertools.product(range(3), repeat=2), columns=["a", "b"])
+    ds = df.explain.joint_profile(lambda d: d.a * d.b, ["a", "b"], "al", categorical=["a", "b"], grid=[0, 1, 2])
+    close(ds.yhat, np.outer([-1, 0, 1], [-1, 0, 1]))

@@ -11,6 +11,7 @@ from pdprof._analysis.curvewise import along_grid, curve_levels, for_curves
 from pdprof._errors import check_choice, is_real, suggestion
 from pdprof._result.labels import as_number
 from pdprof._result.reading import (
+    check_own_grid,
     grid_dim,
     in_order,
     is_categorical,
@@ -41,6 +42,8 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
     ds = open_profile(ds, "center()")
     if on == "prediction" and not np.isfinite(ds["baseline"]).any():
         raise ValueError('The mean prediction is NaN, so on="prediction" cannot serve. Use on="zero".')
+    if at is None and on != "first":
+        check_own_grid(ds, "center()")
     weight = ds["weight"] if at is None else _reference_weight(ds, at)
     shifted: dict[str, xr.Variable] = {}
     for name, followers in (("yhat", ("lower", "upper", "yhat_missing")), ("ice", ("row_prediction",))):

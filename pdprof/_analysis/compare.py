@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pdprof._errors import listing
+from pdprof._errors import listing, warn
 from pdprof._result.labels import storable
 from pdprof._result.layout import FORMAT
 from pdprof._result.reading import in_order, one_variable, opened, variable_names
@@ -87,7 +87,16 @@ def _matched(first: xr.Dataset, other: xr.Dataset, key: Any) -> xr.Dataset:
         other = other.assign_coords({name: first[name].variable for name in ("label", "grid_type")})
     if ("centered" in first.coords) != ("centered" in other.coords):
         raise ValueError(f"Only one of {key!r} and the first result was centred. Centre both, or neither.")
+    for name, setting in _settings(first).items():
+        if _settings(other).get(name, setting) != setting:
+            warn(f"{key!r} has {name}={_settings(other)[name]!r} and the first result {setting!r}: they are not alike.")
     return other
+
+
+def _settings(ds: xr.Dataset) -> dict[str, Any]:
+    """Those that change what the values mean."""
+    found = {name: ds.attrs[name] for name in ("scale", "ci") if name in ds.attrs}
+    return found | ({"centered": ds["centered"].values.tolist()} if "centered" in ds.coords else {})
 
 
 def _different_grids(key: Any, name: Any) -> ValueError:

@@ -15,6 +15,7 @@ from pdprof._engines.predict import predict_rows
 from pdprof._errors import PdprofWarning
 from pdprof._inputs.dtypes import is_numeric
 from pdprof._inputs.frame import column
+from pdprof._inputs.models.adapter import NoProbabilitiesError
 from pdprof._inputs.models.model import Model
 from pdprof._inputs.models.observed import observed_values
 from pdprof._inputs.rows import Rows
@@ -76,6 +77,8 @@ def gather(data: Any, model: Any, target: Any, top: int, *, weights: Any, **opti
         scores, paired = _fit(bound, rows, cautions) if "target" in rows.side else (None, None)
         advance(0.1)
     estimator = getattr(bound.adapter, "final", bound.adapter).model
+    if "target" not in rows.side:
+        cautions.append("No column of observed values was named with target=, so the model's fit is not shown.")
     name = getattr(estimator, "__name__", type(estimator).__name__).strip("<>")
     used = min(len(rows), study.sample or total)
     return Findings(name, total, used, is_lazy, diagnosis, profiles, strengths, correlations, scores, paired, cautions)
@@ -86,7 +89,11 @@ def _fit(bound: Model, rows: Rows, cautions: list[str]) -> tuple[pd.DataFrame | 
     if bound.classes is None and len(bound.settled.picked) > 1:
         cautions.append("The model has several outputs and one target, so its fit is not shown.")
         return None, None
-    predicted = predict_rows(replace(bound, scale="response"), rows.frame).T
+    try:
+        predicted = predict_rows(replace(bound, scale="response"), rows.frame).T
+    except NoProbabilitiesError:
+        cautions.append("The model gives no probabilities, so its fit is not shown.")
+        return None, None
     target, weights, labels = rows.side["target"], rows.weights, bound.settled.labels or []
     observed = [pd.Series(one.value, name=target.name) for one in observed_values(target, bound.classes, labels)]
     frame = pd.DataFrame({"row": range(len(rows))})

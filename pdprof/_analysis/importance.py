@@ -3,7 +3,7 @@
 import xarray as xr
 
 from pdprof._analysis.curvewise import along_grid, for_curves
-from pdprof._result.reading import open_profile
+from pdprof._result.reading import check_own_grid, open_profile
 from pdprof._stats.placement import interpolated_sd
 
 
@@ -14,6 +14,7 @@ def importance(ds: xr.Dataset) -> xr.DataArray:
     ``yhat``, or of each individual curve in a result that has only those.
     """
     ds = open_profile(ds, "importance()")
+    check_own_grid(ds, "importance()")
     curves = ds["yhat" if "yhat" in ds else "ice"]
     sums = (for_curves(curves, ds[name]) for name in ("weight", "weight_overlap"))
     spread = along_grid(interpolated_sd, ds, curves, *sums)

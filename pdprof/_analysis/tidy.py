@@ -23,6 +23,14 @@ def to_frame(ds: xr.Dataset) -> pd.DataFrame:
     frame = ds.to_dataframe(dims).reset_index()
     if "point" in ds.dims:
         frame = frame[frame["grid"].notna()]
+    if {"row_group", "group"} <= set(frame.columns):
+        own, shown = frame["row_group"], frame["group"]
+        is_own = (own == shown) | (own.isna() & shown.isna())
+        # A group without any individual curve keeps one copy of its profile.
+        is_bare = ~is_own.groupby(shown, dropna=False).transform("any") & (frame["row"] == frame["row"].iloc[0])
+        of_rows = [name for name in frame.columns if name == "ice" or name.startswith("row")]
+        frame = frame[is_own | is_bare]
+        frame = frame.assign(**{name: frame[name].where(is_own[frame.index]) for name in of_rows})
     first = [name for name in (*LEADING, "variable", "grid", "label") if name in frame.columns]
     rest = [name for name in frame.columns if name not in first and name not in _BOOKKEEPING]
     return frame[first + rest].reset_index(drop=True)

@@ -14,7 +14,7 @@ from pdprof._stats.arrays import Array
 
 @dataclass(frozen=True)
 class Encoded:
-    """Keys on a line; or codes of levels, numbered as they first appear, "missing" among them."""
+    """Keys on a line; or codes of levels, with 0 for "missing"."""
 
     values: Array
     usable: Array
@@ -25,7 +25,7 @@ def encode(frame: pd.DataFrame, label: Label, categorical: Collection[Label]) ->
     values = column(frame, label)
     if label not in categorical and family(values) not in ("category", "boolean"):
         return Encoded(*Line.of(values).read(values), ordered=True)
-    codes = pd.factorize(hashable(values), use_na_sentinel=False)[0]
+    codes = pd.factorize(hashable(values))[0] + 1
     return Encoded(codes, np.ones(len(values), bool), ordered=False)
 
 

@@ -1,38 +1,53 @@
 """Run a function over each partition of a table and merge what it returns. pandas is one partition."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
+from pdprof._partitions.gridded import as_frame, spanned_by, with_side
 from pdprof._partitions.table import Job, Table
 
-__all__ = ["Job", "Table", "open_table"]
+__all__ = ["Job", "Table", "narrowed", "open_table"]
 
 
 def open_table(data: Any, progress: bool | None = False, **side: Any) -> Table:
     """`side` holds what goes with the rows, by role: weights, by, target."""
     if progress not in (None, True, False):
         raise TypeError(f"progress={progress!r} must be True, False or None.")
-    coordinates: list[Any] = []
-    if isinstance(data, xr.Dataset):
-        from pdprof._partitions.gridded import as_rows
+    if not isinstance(data, xr.Dataset):
+        return _table_of(data, progress, side)
+    cells, side = with_side(data, side)
+    return _table_of(as_frame(cells), progress, side, cells)
 
-        data, side, coordinates = as_rows(data, side)
+
+def _table_of(frame: Any, progress: bool | None, side: dict[str, Any], cells: xr.Dataset | None = None) -> Table:
     table: Table
-    if isinstance(data, pd.DataFrame):
-        table = Table(data, progress)
-    elif type(data).__module__.startswith("dask") and type(data).__name__ == "DataFrame":
+    if isinstance(frame, pd.DataFrame):
+        table = Table(frame, progress)
+    elif type(frame).__module__.startswith("dask") and type(frame).__name__ == "DataFrame":
         from pdprof._partitions.dask import DaskTable
 
-        table = DaskTable(data, progress)
+        table = DaskTable(frame, progress)
     else:
         raise TypeError(
-            f"The data must be a pandas or Dask DataFrame or an xarray Dataset, not {type(data).__name__}. "
+            f"The data must be a pandas or Dask DataFrame or an xarray Dataset, not {type(frame).__name__}. "
             "Convert it, or use the methods of its own .explain."
         )
-    table.coordinates = coordinates
+    table.cells = cells
     for role, source in side.items():
         if source is not None:
             table.attach(role, source)
+    return table
+
+
+def narrowed(table: Table, labels: Iterable[Any]) -> Table:
+    """The table for jobs that read no other columns. A Dataset then has a row for each cell of those alone."""
+    labels = list(labels)
+    if table.cells is not None and table.side.keys() == table.side_labels.keys():
+        cells = spanned_by(table.cells, [*labels, *table.side_labels.values()])
+        if cells.dims and cells.sizes != table.cells.sizes:
+            table = _table_of(as_frame(cells), table.progress, table.side_labels, cells)
+    table.keep(labels)
     return table

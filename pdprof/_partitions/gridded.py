@@ -5,22 +5,34 @@ from typing import Any
 import xarray as xr
 
 
-def as_rows(data: xr.Dataset, side: dict[str, Any]) -> tuple[Any, dict[str, Any], list[Any]]:
-    """The frame, `side` with DataArrays turned into its columns, and the columns that are no inputs."""
-    if not data.data_vars or not data.dims:
-        raise ValueError("The Dataset is empty: it has no data variables, or no dimensions.")
-    side, coordinates = dict(side), list(data.coords)
+def with_side(data: xr.Dataset, side: dict[str, Any]) -> tuple[xr.Dataset, dict[str, Any]]:
+    """The Dataset with each DataArray in `side` as a coordinate, and `side` with those coordinates' names."""
+    # The bounds of a coordinate, as climate files have them, would give every cell twice.
+    named = {coord.attrs.get("bounds") for coord in data.coords.values()}
+    data = data.drop_vars([name for name in data.variables if name in named or str(name).endswith("_bnds")])
+    side = dict(side)
     for role, source in side.items():
         if isinstance(source, xr.DataArray):
             if not set(source.dims) <= set(data.dims):
                 raise ValueError(f"{role} has dimensions {source.dims}, and the Dataset only {tuple(data.dims)}.")
             side[role] = f"<{role}>"
-            data = data.assign({side[role]: exactly_aligned(data, source, role).variable})
-            coordinates.append(side[role])
+            data = data.assign_coords({side[role]: exactly_aligned(data, source, role).variable})
+    return spanned_by(data, [*data.data_vars, *(one for one in side.values() if isinstance(one, str))]), side
+
+
+def spanned_by(data: xr.Dataset, names: list[Any]) -> xr.Dataset:
+    """Without the dimensions that none of `names` has, along which their cells would only repeat."""
+    used = {dim for name in names if name in data.variables for dim in data[name].dims}
+    return data.drop_dims([dim for dim in data.dims if dim not in used])
+
+
+def as_frame(data: xr.Dataset) -> Any:
+    if not data.dims:
+        raise ValueError("The Dataset is empty: it has no data variables with dimensions.")
     columns = [*data.data_vars, *data.coords]
     if any(variable.chunks for variable in data.variables.values()):
-        return data.unify_chunks().to_dask_dataframe()[columns], side, coordinates
-    return data.to_dataframe().reset_index()[columns], side, coordinates
+        return data.unify_chunks().to_dask_dataframe()[columns]
+    return data.to_dataframe().reset_index()[columns]
 
 
 def exactly_aligned(data: xr.Dataset | xr.DataArray, other: xr.DataArray, argument: str) -> xr.DataArray:

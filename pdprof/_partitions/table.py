@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+import xarray as xr
 
 from pdprof._inputs.frame import Label, align, column, is_label
 from pdprof._inputs.rows import Rows
@@ -26,13 +27,18 @@ class Table:
         self.progress = progress
         self.side: dict[str, pd.Series] = {}  # likewise
         self.side_labels: dict[str, Label] = {}  # for the roles that were given as a column's name
-        self.coordinates: list[Label] = []  # columns that only locate the rows
+        self.cells: xr.Dataset | None = None  # where the rows come from, if they are a Dataset's cells
 
     @classmethod
     def of_rows(cls, rows: Rows, progress: bool | None = False) -> "Table":
         table = Table(rows.frame, progress)
         table.side = dict(rows.side)
         return table
+
+    @property
+    def coordinates(self) -> list[Label]:
+        """The columns that only locate the rows."""
+        return [] if self.cells is None else list(self.cells.coords)
 
     @property
     def threads(self) -> int | None:

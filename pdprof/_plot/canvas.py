@@ -131,6 +131,11 @@ class Canvas:
             self.figure.set_size_inches(width, height + rows * 1.6 * points("small") / 72 + 0.1)
         for text, label in zip(legend.get_texts(), labels, strict=True):
             text.set(text=label, **LITERAL)
+        if self.borrowed and self.figure.get_layout_engine() is None:  # nothing else will make room
+            box = self.axes[0].get_position()
+            needed = min(legend.get_window_extent().height / self.axes[0].figure.bbox.height, box.height / 2)
+            self.axes[0].set_position((box.x0, box.y0, box.width, box.height - needed))
+            self.axes[0].set_in_layout(True)  # a later tight_layout() may still move it
 
 
 def _fitted_labels(labels: Sequence[str], room: float) -> tuple[tuple[str, ...], int]:

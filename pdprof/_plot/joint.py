@@ -18,6 +18,7 @@ from pdprof._result.joint import joint_dims
 
 _MOST_LINES = 10
 _EMPTY = "0.8"
+_ROUNDING = 1e-5  # of the mean prediction, in a model that computes in float32
 
 
 def draw_joint(ds: xr.Dataset, options: Options) -> Figure:
@@ -84,10 +85,13 @@ def _heat_maps(ds: xr.Dataset, panels: list[Where], scales: dict[str, Scale], op
     canvas = Canvas([(width + side + 0.9 / min(len(panels), 3), height)] * len(panels), options)
     shown = ds["yhat"].where(ds["n"] > 0)
     shares_scale = "kind" not in ds.dims
+    noise = _ROUNDING * float(abs(ds["baseline"]).fillna(0).max()) if "baseline" in ds else 0.0
     for ax, panel in zip(canvas.axes, panels, strict=True):
         is_effect, pool = _is_effect(ds.isel(panel)), (shown if shares_scale else shown.isel(panel)).values
         known = pool[np.isfinite(pool)] if np.isfinite(pool).any() else np.zeros(1)
-        norm = CenteredNorm(0, np.abs(known).max() or 1) if is_effect else Normalize(known.min(), known.max())
+        norm = (
+            CenteredNorm(0, max(np.abs(known).max(), noise) or 1) if is_effect else Normalize(known.min(), known.max())
+        )
         colours = sns.color_palette(options.palette or ("RdBu_r" if is_effect else "viridis"), as_cmap=True)
         values = shown.isel(panel).transpose(*reversed(scales)).values
         mesh = ax.pcolormesh(*(one.unflat(one.edges) for one in (across, up)), values, cmap=colours, norm=norm)

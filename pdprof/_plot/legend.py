@@ -25,12 +25,16 @@ def legend_entries(ds: xr.Dataset, looks: Looks, lift: str, scales: list[Scale],
 def _curves(ds: xr.Dataset, looks: Looks, lift: str, scales: list[Scale]) -> Entries:
     kinds = [_KIND_NAMES.get(kind, kind) + f" + {lift}" * bool(lift and kind == "accumulated") for kind in kinds_of(ds)]
     has_lines, has_points = any(not one.categorical for one in scales), any(one.categorical for one in scales)
+    has_points |= "yhat_missing" in ds and bool(ds["yhat_missing"].notnull().any())
     names = {dim: kinds if dim == "kind" else _names_along(ds, dim) for dim in looks.dims}
+    for dim in set(looks.dims) - {"kind"}:
+        if len(set(kinds)) > 1 and ds["kind"].dims == (dim,):  # results of different kinds were joined
+            names[dim] = [f"{name}: {kind}" for name, kind in zip(names[dim], kinds, strict=True)]
     entries = looks.entries(names, has_lines, has_points)
     if "kind" not in ds.dims and "cluster" not in ds.dims and len(set(kinds)) < 2:
         handle = Line2D([], [], linestyle="none") if looks.dims else looks.handle({}, True, has_lines, has_points)
         entries.append((handle, kinds[0] if kinds else "mean of the individual curves"))
-    elif lift and "kind" not in looks.dims:
+    elif lift and not set(ds["kind"].dims) & set(looks.dims):
         entries.append((Line2D([], [], linestyle="none"), f"{_KIND_NAMES['accumulated']} + {lift}"))
     return entries
 
@@ -43,7 +47,13 @@ def _names_along(ds: xr.Dataset, dim: str) -> list[str]:
         return names
     if "cluster_size" not in ds or ds["cluster_size"].size != len(names):
         return [f"cluster {name}" for name in names]
-    return [f"cluster {name} ({n:,} rows)" for name, n in zip(names, ds["cluster_size"].values.ravel(), strict=True)]
+    return [
+        f"cluster {name} ({_rows(int(n))})" for name, n in zip(names, ds["cluster_size"].values.ravel(), strict=True)
+    ]
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row" + "s" * (count != 1)
 
 
 def _other_marks(ds: xr.Dataset, looks: Looks, max_curves: int) -> Entries:
@@ -51,9 +61,9 @@ def _other_marks(ds: xr.Dataset, looks: Looks, max_curves: int) -> Entries:
     entries: Entries = []
     if "ice" in ds:
         rows, each = ds.sizes["row"], curves_per_series(ds, looks, max_curves)
-        count = f"{each} of {rows:,}" if each < rows else f"{rows:,}"
+        count = f"{each} of " * (each < rows) + _rows(rows)
         handle = Line2D([], [], color=GREY, linewidth=0.7, marker="o", markersize=3)
-        entries.append((handle, f"individual curves ({count} rows)"))
+        entries.append((handle, f"individual curves ({count})"))
     if "lower" in ds:
         level = f"{ds.attrs['ci'] * 100:g}% " if "ci" in ds.attrs else ""
         entries.append((Patch(color=looks.palette[0], alpha=BAND, linewidth=0), f"{level}confidence band"))

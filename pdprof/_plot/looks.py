@@ -63,10 +63,12 @@ class Looks:
     @classmethod
     def choose(cls, ds: xr.Dataset, dims: list[str], options: Options, unstyled: tuple[Any, ...] = ()) -> Self:
         """Dimensions in `unstyled` have marks that are too thin for a line style to show."""
-        if options.hue is not None and options.hue not in dims and options.hue not in ds.coords:
-            raise ValueError(
-                f"hue={options.hue!r} is not a dimension of this result. It has {listing(dims) or 'none'}."
-            )
+        if (
+            options.hue is not None
+            and options.hue not in dims
+            and (options.hue not in ds.coords or ds[options.hue].ndim)
+        ):
+            raise ValueError(f"hue={options.hue!r} cannot be given colours. Choose from: {listing(dims) or 'none'}.")
         by_size = sorted(dims, key=lambda dim: (dim == "kind" and ds.sizes[dim] < 4 and len(dims) > 1, -ds.sizes[dim]))
         hue = options.hue if options.hue in dims else next(iter(by_size), None)
         rest = sorted((dim for dim in dims if dim != hue), key=lambda dim: dim != "kind")

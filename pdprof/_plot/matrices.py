@@ -28,13 +28,18 @@ def _matrix_size(down: list[str], across: list[str]) -> tuple[float, float]:
     return width + max(map(text_inches, down)) + 1.2, height + max(map(text_inches, across)) + 0.3
 
 
-def _matrix(ax: Axes, values: Array, down: list[str], across: list[str], label: str, **options: Any) -> None:
-    text = {"annot": max(values.shape) <= _MOST_ANNOTATED, "fmt": ".2f", "annot_kws": {"fontsize": "x-small"}}
+def _matrix(
+    ax: Axes, values: Array, down: list[str], across: list[str], label: str, borrowed: bool, **options: Any
+) -> None:
+    cell = 0.8 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(across)
+    cell = cell if borrowed else _cell(down, across)
+    fits = max(values.shape) <= _MOST_ANNOTATED and cell > text_inches("-0.00", "x-small")
+    text = {"annot": fits, "fmt": ".2f", "annot_kws": {"fontsize": "x-small"}}
     # seaborn would draw the labels to test for overlap, and so read them as markup.
     sns.heatmap(
         values, ax=ax, xticklabels=False, yticklabels=False, cbar_kws={"label": label, "shrink": 0.8}, **text, **options
     )
-    rotation = 0 if max(map(text_inches, across)) < 0.9 * _cell(down, across) else 90
+    rotation = 0 if max(map(text_inches, across)) < 0.9 * cell else 90
     ax.set_xticks(np.arange(len(across)) + 0.5, across, rotation=rotation, fontsize="small", **LITERAL)
     ax.set_yticks(np.arange(len(down)) + 0.5, down, rotation=0, fontsize="small", **LITERAL)
     ax.grid(False)
@@ -46,7 +51,17 @@ def draw_correlations(matrix: pd.DataFrame, method: str, options: Options) -> Fi
     down, across = shortened(list(matrix.index)), shortened(list(matrix.columns))
     canvas = Canvas([_matrix_size(down, across)], options)
     name = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "Kendall's tau"}[method]
-    _matrix(canvas.axes[0], matrix.to_numpy(), down, across, name, vmin=-1, vmax=1, cmap=options.palette or "RdBu_r")
+    _matrix(
+        canvas.axes[0],
+        matrix.to_numpy(),
+        down,
+        across,
+        name,
+        canvas.borrowed,
+        vmin=-1,
+        vmax=1,
+        cmap=options.palette or "RdBu_r",
+    )
     return canvas.figure
 
 
@@ -69,6 +84,8 @@ def draw_interactions(ds: xr.Dataset, options: Options) -> Figure:
     for where in panels:
         one, ax = ds.isel(where), next(axes)
         ax.barh(np.arange(len(names)), one["h2_overall"].values, color=colours(1, options.palette)[0])
+        for position in np.flatnonzero(one["h2_overall"].isnull()).tolist():
+            ax.text(0, position, " not measured: NaN predictions", va="center", fontsize="small", style="italic")
         ax.set_yticks(np.arange(len(names)), names, fontsize="small", **LITERAL)
         ax.set(ylim=(len(names) - 0.4, -0.6), xlim=(0, max(strength.max() * 1.05, 0.05)), xlabel="overall H²")
         ax.set_title(wrapped(title(ds, where), sizes[0][0]), fontsize="medium", **LITERAL)
@@ -77,5 +94,5 @@ def draw_interactions(ds: xr.Dataset, options: Options) -> Figure:
             pairs = one["h2_pairwise"].sel(variable=paired, other=paired).transpose("variable", "other").values
             top, labels = max(float(ds["h2_pairwise"].max()), 0.05), shortened(paired)
             lower = np.where(np.tri(len(paired), k=-1, dtype=bool), pairs, np.nan)[1:, :-1]
-            _matrix(next(axes), lower, labels[1:], labels[:-1], "pairwise H²", vmin=0, vmax=top, cmap="Blues")
+            _matrix(next(axes), lower, labels[1:], labels[:-1], "pairwise H²", False, vmin=0, vmax=top, cmap="Blues")
     return canvas.figure

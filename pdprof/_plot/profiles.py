@@ -13,9 +13,16 @@ from pdprof._plot.legend import legend_entries
 from pdprof._plot.looks import Looks, combinations, kinds_of, title
 from pdprof._plot.marks import STRIP, Marks
 from pdprof._plot.scales import Scale
-from pdprof._result.reading import grid_dim, is_categorical, one_variable, variable_names
+from pdprof._result.reading import (
+    grid_dim,
+    is_categorical,
+    is_interpolated,
+    one_variable,
+    variable_names,
+    with_own_rows,
+)
 
-_BAND_ROOM = 0.5  # of the curves' range: the most that bands may add on either side
+_BAND_ROOM = 0.15  # of the curves' range: the most that bands may add on either side
 
 
 def draw_profiles(ds: xr.Dataset, options: Options) -> Figure:
@@ -30,10 +37,10 @@ def draw_profiles(ds: xr.Dataset, options: Options) -> Figure:
     sizes = [scale.size(*options.panel_size(len(panels)), gap) for scale, gap in zip(scales, gaps, strict=True)]
     canvas = Canvas(sizes, options, options.sharey)
     for ax, (one, where), scale, gap, size in zip(canvas.axes, panels, scales, gaps, sizes, strict=True):
-        one = one.isel(variable=0).isel(where)
+        one = with_own_rows(one.isel(variable=0).isel(where))
         marks = Marks(ax, one, scale, looks, scale.apply(ax, size[0], with_missing=gap))
         marks.profiles()
-        if "ice" in one:
+        if "ice" in one and one.sizes["row"]:
             marks.individual(options.max_curves)
         if "observed" in one:
             marks.observed()
@@ -61,7 +68,7 @@ def _cut_vast_bands(axes: list[Axes]) -> None:
     bands = np.concatenate([[], *(np.asarray(path.vertices)[:, 1] for path in outlines)])
     low, high = ax.get_ylim()
     if lines.size and np.isfinite(bands).any():
-        usual = np.quantile(bands[np.isfinite(bands)], [0.1, 0.9])
+        usual = np.quantile(bands[np.isfinite(bands)], [0.05, 0.95])
         least, most = min(lines.min(), usual[0]), max(lines.max(), usual[1])
         room = _BAND_ROOM * (most - least) or np.inf
         ax.set_ylim(max(low, least - room), min(high, most + room))
@@ -69,6 +76,9 @@ def _cut_vast_bands(axes: list[Axes]) -> None:
 
 def _drawable(ds: xr.Dataset) -> xr.Dataset:
     """With a `yhat` in any case, and without whatever is not on its scale."""
+    ds = with_own_rows(ds.drop_vars(["weight", "weight_overlap"]) if is_interpolated(ds) else ds)
+    if "yhat" in ds and ds.sizes.get("row") == 0:
+        ds = ds.drop_dims("row")
     if "ice" in ds and "row" not in ds.dims:
         names = ("ice", "row_value", "row_prediction", "row_label", "row_group", "row_weight")
         widened = {name: ds[name].variable.set_dims(("row", *ds[name].dims)) for name in names if name in ds.variables}
@@ -101,7 +111,7 @@ def _lifted(ds: xr.Dataset) -> tuple[xr.Dataset, str]:
         return ds, ""
     level, name = for_curves(ds["yhat"], ds["baseline"]), "mean prediction"
     others = ds["yhat"].where(ds["kind"] != "accumulated")
-    if not np.isfinite(level).all() and len(set(kinds)) > 1:
+    if not np.isfinite(level).all() and len(set(kinds)) > 1 and "kind" in ds.dims and "weight" in ds:
         # The model cannot predict some rows as they are, so the other curves set the level.
         level, name = curve_levels(ds, others, ds["weight"]).mean("kind").fillna(0), "level of the other curves"
     lift = level.where(ds["kind"] == "accumulated", 0).variable

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from pdprof._errors import suggestion
@@ -38,7 +39,30 @@ def open_profile(ds: xr.Dataset, method: str) -> xr.Dataset:
             f"{method} needs a result of profile(), with its curves and their grid. "
             "This Dataset is something else, or its grid was selected away."
         )
-    return opened(ds)
+    ds = opened(ds)
+    if "grid" in ds.dims and not is_categorical(ds):
+        return ds if ds.indexes["grid"].is_monotonic_increasing else ds.sortby("grid")
+    return ds
+
+
+def is_interpolated(ds: xr.Dataset) -> bool:
+    """`.interp` blends the counts and weights too, which then describe no rows."""
+    return "n" in ds and bool((ds["n"].values % 1 > 0).any())
+
+
+def check_own_grid(ds: xr.Dataset, method: str) -> None:
+    if is_interpolated(ds):
+        raise ValueError(
+            f"{method} weighs each grid point by its rows, and this result was interpolated to other points. "
+            "Call it before .interp, or profile again with grid=."
+        )
+
+
+def with_own_rows(ds: xr.Dataset) -> xr.Dataset:
+    """Individual curves have no dimension `group`, so selecting a group leaves the others' curves in."""
+    if "row_group" not in ds.coords or "group" not in ds.coords or "row" not in ds.dims:
+        return ds
+    return ds.isel(row=pd.Index(ds["row_group"].values).isin(np.atleast_1d(ds["group"].values)))
 
 
 def grid_dim(ds: xr.Dataset) -> str:

@@ -11,7 +11,7 @@ from pdprof._inputs.dtypes import describe, is_numeric, looks_like_numbers, to_n
 from pdprof._inputs.frame import Label, as_labels, column, is_label, misread_hint
 from pdprof._inputs.rows import Rows, check_total_weight
 from pdprof._limits import check_result_size
-from pdprof._partitions import Table, open_table
+from pdprof._partitions import Table, narrowed, open_table
 from pdprof._scores.grouped import by_group, nested, ordered_groups
 from pdprof._scores.undefined import Faults, fault
 from pdprof._stats.arrays import Array
@@ -109,6 +109,7 @@ def corr_test(data: Data, x: Label, y: Label, *, method: Method = "pearson", ci:
     """
     check_confidence(ci)
     table = _open(data, method)
+    table = narrowed(table, as_labels([x, y], table.schema, "corr_test"))
     if table.lazy:
         raise TypeError(
             "corr_test does not run on a Dask frame. Use corr_r, or test a sample: ddf.sample(...).compute()."
@@ -198,7 +199,7 @@ def _correlate(
     # One column against many would waste nearly all of the full matrix.
     whole = len(down) * len(across) > 4 * len(labels) or down == across
     blocks = [list(range(len(labels)))] if whole else [[i, j] for i in rows for j in columns]
-    table.keep(labels)
+    table = narrowed(table, labels)
     found = table.reduce(_Correlating(labels, blocks, method))
     check_total_weight(found["weight"])
     summaries, groups = ordered_groups(table, found["groups"])

@@ -16,7 +16,7 @@ from pdprof._inputs.models.model import Model, explaining
 from pdprof._inputs.models.observed import observed_values
 from pdprof._inputs.models.registry import is_model
 from pdprof._inputs.rows import Rows
-from pdprof._partitions import Table, open_table
+from pdprof._partitions import Table, narrowed, open_table
 from pdprof._stats.arrays import Array
 from pdprof._stats.moments import Numbers
 
@@ -51,7 +51,7 @@ class Predictions:
             target, is_guess = _find_target(table, [model for model in models if model])
             guessed = target if is_guess else None
             table.attach("target", target)
-        table.keep(label for model in models if model for label in model.columns)
+        table = narrowed(table, (label for model in models if model for label in model.columns))
         return table, cls(list(given), models, isinstance(pred, Mapping), guessed)
 
     def read(self, rows: Rows) -> tuple[Numbers, list[Numbers]]:

@@ -13,6 +13,8 @@ from pdprof._stats.grouping import Grouping
 from pdprof._stats.means import Means
 from pdprof._stats.placement import Placement
 
+_ROUNDING = 1e-13  # of the predictions; a figure would draw such noise as a full-scale interaction
+
 
 @dataclass(frozen=True)
 class Side:
@@ -98,6 +100,7 @@ class SecondOrder:
         low_low, low_high, high_low, high_high = (curves.at(rows, corner) for corner in self._corners(i, j))
         with np.errstate(invalid="ignore"):
             mixed = (high_high - high_low) - (low_high - low_low)
+        mixed[np.abs(mixed) < _ROUNDING * np.abs([low_low, low_high, high_low, high_high]).max(axis=0)] = 0
         cells = (i * self.second.steps + j, self.first.steps * self.second.steps)
         return {
             "means": Means.at_points(mixed, weights[rows], groups.take(rows), *cells),

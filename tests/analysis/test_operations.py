@@ -4,6 +4,7 @@ import xarray as xr
 
 import pdprof
 from tests.plain import INPUTS, additive, close, interacting
+from tests.plot.looking import legend_of
 
 
 @pytest.fixture
@@ -67,3 +68,35 @@ def test_compare_refuses_different_grids(frame, var):
     joined = pdprof.compare(shared, dim="half")
     close(joined.n.sel(half="b"), shared["b"].n)
     assert joined.explain.plot().axes
+
+
+def test_an_interpolated_result_has_no_weights_but_a_reversed_one_does(frame):
+    ds = frame.explain.profile(lambda d: d.x, "x")
+    finer = ds.interp(grid=np.linspace(-1, 1, 99))
+    for method in (finer.explain.importance, finer.explain.center):
+        with pytest.raises(ValueError, match="interpolated"):
+            method()
+    close(finer.explain.center("first").yhat, finer.grid + 1)
+    assert not finer.explain.plot().axes[0].patches
+    close(ds.isel(grid=slice(None, None, -1)).explain.importance(), frame.x.std(ddof=0))
+
+
+def test_individual_curves_stay_with_their_own_group(frame):
+    df = frame.assign(g=frame.g.where(frame.index < 200, "w"))
+    ds = df.explain.profile(lambda d: 5.0 * (d.g == "u"), "count", ["pd", "ice"], by="g", rows=list(range(30)))
+    table = ds.explain.to_frame()
+    close(table.groupby("group").ice.mean(), [5, 0, np.nan])
+    assert table.groupby("group").size().tolist() == [*(5 * df.g[:30].value_counts().sort_index()), 5]
+    drawn = ds.sel(group="u").explain.plot().axes[0].collections[0].get_segments()
+    close([line[:, 1] for line in drawn], np.full(((df.g[:30] == "u").sum(), 5), 5))
+    assert not ds.sel(group="w").explain.plot().axes[0].collections
+
+
+def test_compare_warns_of_unlike_results_and_names_unlike_kinds(frame):
+    ds = frame.explain.profile(additive, "x")
+    with pytest.warns(pdprof.PdprofWarning, match="scale='link'"):
+        pdprof.compare({"a": ds, "b": ds.assign_attrs(scale="link")})
+    with pytest.warns(pdprof.PdprofWarning, match="centered='first'"):
+        pdprof.compare({"a": ds.explain.center(), "b": ds.explain.center("first")})
+    figure = pdprof.compare({"a": ds, "b": frame.explain.profile(additive, "x", "al")}).explain.plot()
+    assert legend_of(figure)[:2] == ["a: partial dependence", "b: accumulated local effect + mean prediction"]

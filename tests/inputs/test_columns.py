@@ -176,5 +176,5 @@ def test_levels_that_differ_in_stray_spaces_are_named():
         lambda: df.explain.profile(lambda d: d.x, "x", by="town").baseline,
         lambda: df.explain.r2("x", "x", by="town"),
     ):
-        with pytest.warns(pdprof.PdprofWarning, match="'Oslo', 'Oslo '"):
+        with pytest.warns(PdprofWarning, match="'Oslo', 'Oslo '"):
             assert call().size == 3

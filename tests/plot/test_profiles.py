@@ -131,3 +131,9 @@ def test_any_selection_still_plots(frame):
     for dims in [*itertools.combinations(first, 1), ("row", "variable"), tuple(first)]:
         figure = ds.isel(dict.fromkeys(dims, 0)).explain.plot()
         assert all(curves_of(ax) for ax in figure.axes)
+
+
+def test_the_legend_fits_over_the_users_own_axes(frame):
+    figure, (left, _) = plt.subplots(1, 2, figsize=(10, 4))
+    frame.explain.profile(additive, "x", "all", ci=0.9).explain.plot(ax=left)
+    assert_readable(figure)

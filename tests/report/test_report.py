@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
 
 import pdprof
 from tests.plain import one_hot, r_table
@@ -99,3 +100,10 @@ def test_a_recorded_response_is_scored_and_warnings_reach_the_reader(frame):
 def test_a_bad_path_is_refused_before_any_work(frame, tmp_path):
     with pytest.raises(ValueError, match="folder that exists"):
         frame.explain.report(lambda d: 1 / 0, tmp_path / "no" / "report.html")
+
+
+def test_a_missing_fit_is_explained(frame):
+    X, yes = frame[["x"]], frame.z > 0
+    model = LinearSVC().fit(X, yes)
+    assert "gives no probabilities" in X.explain.report(model, target=yes, scale="link").html
+    assert "target=" in X.explain.report(model, scale="link").html

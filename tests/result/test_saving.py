@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 from tests.inputs.columns import COLUMNS, case
-from tests.plain import ROOT, additive, close
+from tests.plain import ROOT, additive, close, in_nanoseconds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr V3 specification|Zarr format 3 specification)")
 
@@ -27,7 +27,7 @@ def test_every_column_type_survives(name, tmp_path):
     for save in (through_netcdf, through_zarr):
         for form, ds in (("every", every), ("one", one)):
             back = save(ds, tmp_path / form)
-            xr.testing.assert_equal(back.explain["v"], one)
+            xr.testing.assert_equal(in_nanoseconds(back.explain["v"]), in_nanoseconds(one))
             assert back.attrs == ds.attrs
     close(back.yhat.sel(grid=one.grid.values[-1]), one.yhat[..., -1])
     assert len(back.explain.plot().axes) == 1

@@ -72,3 +72,16 @@ def test_each_cell_of_a_dataset_is_a_row(maps, chunks):
     height = ds.explain["height"]
     close(height.yhat, [(heat * value).weighted(weights).mean() for value in (1, 2, 6)])
     close(height.n, [120] * 3)
+
+
+@pytest.mark.parametrize("chunks", [None, {"time": 7}])
+def test_unused_dimensions_do_not_repeat_the_rows(maps, chunks):
+    heat = maps[1]
+    data = xr.Dataset({"a": heat[:, 0, 0].drop_vars(["lat", "lon"]), "b": heat.mean(["lat", "lon"]), "map": heat})
+    data["time_bnds"] = (("time", "ends"), np.zeros((30, 2)))
+    assert pdprof.corr_test(data, "a", "b")["n"] == 30
+    data = data.chunk(chunks) if chunks else data
+    assert pdprof.score(data, "a", "b").n.item() == 30
+    ds = pdprof.profile(data, lambda d: d.a + d.b, "a", features=["a", "b"], ci=0.9)
+    close(ds.se[0, 0], data.b.std(ddof=1) / np.sqrt(30))
+    assert pdprof.profile(data, lambda d: d.a, "a").n.sum() == heat.size

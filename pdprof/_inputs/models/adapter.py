@@ -12,6 +12,10 @@ from pdprof._inputs.frame import Label, as_labels, misread_hint, positions
 from pdprof._stats.arrays import Array
 
 
+class NoProbabilitiesError(ValueError):
+    """A classifier has only labels or margins."""
+
+
 class Adapter:
     """`threads` caps the model's own threads, where a Dask worker shares the cores."""
 
@@ -27,7 +31,7 @@ class Adapter:
     def names(self) -> list[Any] | None:
         """The columns that the model was fitted on, in order."""
         names = getattr(self.model, "feature_names_in_", None)
-        return None if names is None else list(names)
+        return None if names is None else np.asarray(names).tolist()
 
     @property
     def width(self) -> int | None:
@@ -48,7 +52,7 @@ class Adapter:
             return self.model.predict_proba(rows)
         if self.classes is not None:
             remedy = 'Pass scale="link" for its decision function' if self.has_link else "Pass a callable"
-            raise ValueError(
+            raise NoProbabilitiesError(
                 f"{type(self.model).__name__} gives class labels and no probabilities, and labels cannot be "
                 f"averaged. {remedy}, or fit a model that has predict_proba."
             )

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pdprof._inputs.dtypes import family
-from pdprof._inputs.models.adapter import Adapter, not_fitted
+from pdprof._inputs.models.adapter import Adapter, NoProbabilitiesError, not_fitted
 
 _WITH_LINK = {
     "binary", "multiclass", "multiclassova", "cross_entropy", "cross_entropy_lambda", "poisson", "gamma",
@@ -64,7 +64,7 @@ class LightGBMAdapter(Adapter):
 
     def response(self, rows: Any) -> Any:
         if self.classes is not None and self.objective[0] == "custom":
-            raise ValueError('LightGBM gives no probabilities under a custom objective. Pass scale="link".')
+            raise NoProbabilitiesError('LightGBM gives no probabilities under a custom objective. Pass scale="link".')
         return self._predict(rows)
 
     def link(self, rows: Any) -> Any:

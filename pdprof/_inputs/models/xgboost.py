@@ -16,7 +16,7 @@ from pdprof._errors import listing
 from pdprof._inputs.dtypes import to_numbers
 from pdprof._inputs.frame import Label, column
 from pdprof._inputs.levels import codes_in, factorise, in_order
-from pdprof._inputs.models.adapter import Adapter, not_fitted
+from pdprof._inputs.models.adapter import Adapter, NoProbabilitiesError, not_fitted
 from pdprof._stats.arrays import Array
 
 _WITH_LINK = ("binary:", "multi:", "survival:", "count:poisson", "reg:logistic", "reg:gamma", "reg:tweedie")
@@ -100,7 +100,7 @@ class XGBoostAdapter(Adapter):
 
     def response(self, rows: Any) -> Any:
         if self.objective == "binary:hinge":
-            raise ValueError('XGBoost gives labels and no probabilities under hinge loss. Pass scale="link".')
+            raise NoProbabilitiesError('XGBoost gives no probabilities under hinge loss. Pass scale="link".')
         if self.objective == "binary:logitraw":
             return scipy.special.expit(self.link(rows))
         if self.objective == "multi:softmax":
