@@ -34,7 +34,7 @@ def _matrix(
     cell = 0.8 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(across)
     cell = cell if borrowed else _cell(down, across)
     fits = max(values.shape) <= _MOST_ANNOTATED and cell > text_inches("-0.00", "x-small")
-    text = {"annot": fits, "fmt": ".2f", "annot_kws": {"fontsize": "x-small"}}
+    text = {"annot": bool(fits), "fmt": ".2f", "annot_kws": {"fontsize": "x-small"}}
     # seaborn would draw the labels to test for overlap, and so read them as markup.
     sns.heatmap(
         values, ax=ax, xticklabels=False, yticklabels=False, cbar_kws={"label": label, "shrink": 0.8}, **text, **options

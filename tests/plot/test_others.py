@@ -1,5 +1,7 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.plain import INPUTS, close, interacting
 from tests.plot.looking import assert_readable, curves_of, legend_of
@@ -49,3 +51,10 @@ def test_the_fit_shows_why_r_and_r2_differ():
     close([line.get_xydata() for line in ax.lines], [[[1, 1], [5, 5]], [[1, 10], [5, 50]]])
     close(ax.collections[0].get_offsets(), np.column_stack([y, 10 * y]))
     assert_readable(figure)
+
+
+@pytest.mark.parametrize(("inches", "numbers"), [(6, 16), (1.2, 0)])
+def test_correlations_on_the_users_axes_are_written_out_where_they_fit(frame, inches, numbers):
+    _, ax = plt.subplots(figsize=(inches, inches))
+    frame.explain.plot_corr(ax=ax)
+    assert len(ax.texts) == numbers
