@@ -3,9 +3,12 @@
 Total cholesterol (s1) and LDL cholesterol (s2) are strongly correlated, so their three profiles differ.
 """
 
-from sklearn.datasets import load_diabetes
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.model_selection import train_test_split
+try:
+    from sklearn.datasets import load_diabetes
+    from sklearn.ensemble import ExtraTreesRegressor
+    from sklearn.model_selection import train_test_split
+except ImportError as error:
+    raise SystemExit('This example needs scikit-learn: run `pip install ".[examples]"` in a clone.') from error
 
 import pdprof
 

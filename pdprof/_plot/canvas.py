@@ -119,8 +119,8 @@ class Canvas:
         handles, labels = zip(*entries, strict=True)
         width, height = self.figure.get_size_inches()
         room = width * (self.axes[0].get_position().width if self.borrowed else 1)
-        labels, columns = _fitted_labels(labels, room)
-        rows = max(sum(part) for part in np.array_split([label.count("\n") + 1 for label in labels], columns))
+        layouts = (_fitted_labels(labels, room, least_columns) for least_columns in (1, 2))
+        rows, columns, labels = min(layouts, key=lambda layout: layout[0])
         style: dict[str, Any] = {"ncols": columns, "frameon": False, "fontsize": "small"}
         style |= {"handlelength": 2.6, "columnspacing": 1.2}
         blank = [" "] * len(labels)  # matplotlib would drop a label that starts with an underscore
@@ -138,17 +138,15 @@ class Canvas:
             self.axes[0].set_in_layout(True)  # a later tight_layout() may still move it
 
 
-def _fitted_labels(labels: Sequence[str], room: float) -> tuple[tuple[str, ...], int]:
-    """A legend's labels, wrapped, and the number of columns that fit in `room` inches."""
+def _fitted_labels(labels: Sequence[str], room: float, least_columns: int) -> tuple[int, int, tuple[str, ...]]:
+    """A legend's lines of text and columns in `room` inches, and its labels, wrapped to allow `least_columns`."""
     handle = 4.6 * points("small") / 72
-    for share in (1, 2):
-        fitted = tuple(wrapped(label, room / share - handle, "small") for label in labels)
-        needs = [text_inches(label) + handle for label in fitted]
-        widths = [sum(part.max() for part in np.array_split(needs, count + 1)) for count in range(len(labels))]
-        columns = max((count for count, width in enumerate(widths, 1) if width <= room), default=1)
-        if columns > 1 or len(labels) < 4:
-            break
-    return fitted, columns
+    fitted = tuple(wrapped(label, room / least_columns - handle, "small") for label in labels)
+    needs = [text_inches(label) + handle for label in fitted]
+    widths = [sum(part.max() for part in np.array_split(needs, count + 1)) for count in range(len(labels))]
+    columns = max((count for count, width in enumerate(widths, 1) if width <= room), default=1)
+    lines = max(int(part.sum()) for part in np.array_split([label.count("\n") + 1 for label in fitted], columns))
+    return lines, columns, fitted
 
 
 def _show_once(figure: Figure) -> None:
