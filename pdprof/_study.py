@@ -19,7 +19,7 @@ from pdprof._inputs.models.model import Model
 from pdprof._inputs.rows import Rows, check_total_weight, sample_positions
 from pdprof._inputs.variable import NoValuesError, Variable
 from pdprof._limits import check_result_size
-from pdprof._partitions import Job, Table, narrowed, open_table
+from pdprof._partitions import Job, Table, narrowed, open_table, stand_in
 from pdprof._result.layout import Axis
 
 
@@ -201,7 +201,7 @@ class Study:
         def joined(texts: list[str]) -> str | None:
             return "; ".join(dict.fromkeys(text for text in texts if text)) or None
 
-        named = {role: label for role, label in self.table.side_labels.items() if label != f"<{role}>"}
+        named = {role: label for role, label in self.table.side_labels.items() if label != stand_in(role)}
         roles = {role: named.get(role, "given") for role in self.table.side}
         return {
             "engine": joined([engine.name for engine in engines]),

@@ -14,7 +14,7 @@ from pdprof._analysis.interactions import interactions_study
 from pdprof._engines.predict import predict_rows
 from pdprof._errors import PdprofWarning
 from pdprof._inputs.dtypes import is_numeric
-from pdprof._inputs.frame import column
+from pdprof._inputs.frame import column, given_target
 from pdprof._inputs.models.adapter import NoProbabilitiesError
 from pdprof._inputs.models.model import Model
 from pdprof._inputs.models.observed import observed_values
@@ -49,8 +49,7 @@ class Findings:
 
 
 def gather(data: Any, model: Any, target: Any, top: int, *, weights: Any, **options: Any) -> Findings:
-    if target is None and isinstance(data, pd.DataFrame):
-        target = data.attrs.get("target")
+    target = given_target(data, target)
     study = Study.open(data, model, None, weights=weights, target=target, **options)
     bound, table, is_lazy = study.models[0], study.table, study.table.lazy
     if target is None and bound.adapter.response_name in set(table.schema.columns) - {None}:

@@ -7,9 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from pdprof._partitions.gridded import as_frame, spanned_by, with_side
-from pdprof._partitions.table import Job, Table
+from pdprof._partitions.table import Job, Table, is_dask, stand_in
 
-__all__ = ["Job", "Table", "narrowed", "open_table"]
+__all__ = ["Job", "Table", "narrowed", "open_table", "stand_in"]
 
 
 def open_table(data: Any, progress: bool | None = False, **side: Any) -> Table:
@@ -26,7 +26,7 @@ def _table_of(frame: Any, progress: bool | None, side: dict[str, Any], cells: xr
     table: Table
     if isinstance(frame, pd.DataFrame):
         table = Table(frame, progress)
-    elif type(frame).__module__.startswith("dask") and type(frame).__name__ == "DataFrame":
+    elif is_dask(frame, "DataFrame"):
         from pdprof._partitions.dask import DaskTable
 
         table = DaskTable(frame, progress)

@@ -12,7 +12,7 @@ from pdprof._inputs.frame import Label, column
 from pdprof._inputs.levels import in_order
 from pdprof._inputs.rows import Rows
 from pdprof._partitions.scheduling import map_and_merge
-from pdprof._partitions.table import EMPTY, Job, Table
+from pdprof._partitions.table import EMPTY, Job, Table, is_dask, stand_in
 
 
 class DaskTable(Table):
@@ -32,12 +32,12 @@ class DaskTable(Table):
         return 1  # Dask already runs one task on each core
 
     def _attach_values(self, role: str, values: Any, argument: str) -> None:
-        if not type(values).__module__.startswith("dask") or type(values).__name__ != "Series":
+        if not is_dask(values, "Series"):
             raise TypeError(
                 f"On a Dask frame, {argument} must be a column's name or a Dask Series, since "
                 f"{type(values).__name__} cannot be paired with its partitions. Add it as a column first."
             )
-        self.side_columns[role] = f"<{role}>"
+        self.side_columns[role] = stand_in(role)
         self.frame = self.frame.assign(**{self.side_columns[role]: values})
         self.side[role] = values._meta
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import xarray as xr
 
+from pdprof._partitions.table import stand_in
+
 
 def with_side(data: xr.Dataset, side: dict[str, Any]) -> tuple[xr.Dataset, dict[str, Any]]:
     """The Dataset with each DataArray in `side` as a coordinate, and `side` with those coordinates' names."""
@@ -15,7 +17,7 @@ def with_side(data: xr.Dataset, side: dict[str, Any]) -> tuple[xr.Dataset, dict[
         if isinstance(source, xr.DataArray):
             if not set(source.dims) <= set(data.dims):
                 raise ValueError(f"{role} has dimensions {source.dims}, and the Dataset only {tuple(data.dims)}.")
-            side[role] = f"<{role}>"
+            side[role] = stand_in(role)
             data = data.assign_coords({side[role]: exactly_aligned(data, source, role).variable})
     return spanned_by(data, [*data.data_vars, *(one for one in side.values() if isinstance(one, str))]), side
 

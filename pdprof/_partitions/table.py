@@ -17,6 +17,16 @@ Job = Callable[[Rows], Any]
 EMPTY = "The frame is empty: it has no {}. Check the filter or the file that produced it."
 
 
+def stand_in(role: str) -> str:
+    """The name of the column that holds a role's values, where they were not given as a column."""
+    return f"<{role}>"
+
+
+def is_dask(value: Any, class_name: str) -> bool:
+    """Told without importing Dask."""
+    return type(value).__module__.startswith("dask") and type(value).__name__ == class_name
+
+
 class Table:
     lazy = False
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pdprof._errors import listing
 from pdprof._inputs.dtypes import is_numeric, to_numbers
-from pdprof._inputs.frame import Label, is_label, select
+from pdprof._inputs.frame import Label, given_target, is_label, select
 from pdprof._inputs.models.function import FunctionAdapter
 from pdprof._inputs.models.model import Model, explaining
 from pdprof._inputs.models.observed import observed_values
@@ -35,8 +35,7 @@ class Predictions:
         given = dict(pred) if isinstance(pred, Mapping) else {_default_name(pred): pred}
         if not given or any(one is None for one in given.values()):
             raise ValueError("pred is empty. Pass predictions, a column's name, a model, or a dict of those.")
-        if target is None:
-            target = getattr(data, "attrs", {}).get("target") if isinstance(data, pd.DataFrame) else None
+        target = given_target(data, target)
         sources = list(given.values())
         values = {f"pred {i}": one for i, one in enumerate(sources) if not _is_model(one)}
         table = open_table(data, None, target=target, **side, **values)
