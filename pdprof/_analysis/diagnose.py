@@ -15,6 +15,7 @@ from pdprof._stats.placement import curve_mean, interpolated_sd
 from pdprof._study import Study
 from pdprof._types import Columns, Data, EngineName, PerRow, Scale
 
+EVIDENCE = Request(("partial", "local", "accumulated"), support=True, heterogeneity=True)
 MOST_LAZY_ROWS = 50_000
 _LEAST_ASSOCIATION = 0.3
 _LEAST_HETEROGENEITY = 0.1
@@ -73,12 +74,11 @@ def diagnose(
     )  # fmt: skip
     if study.table.lazy:
         study.table = study.table_of(study.drawn(MOST_LAZY_ROWS))
-    return diagnose_study(study)
+    return diagnose_profiles(run_profile(study, EVIDENCE))
 
 
-def diagnose_study(study: Study) -> pd.DataFrame:
-    request = Request(("partial", "local", "accumulated"), support=True, heterogeneity=True)
-    profiles = run_profile(study, request)
+def diagnose_profiles(profiles: Profiles) -> pd.DataFrame:
+    """For the result of `EVIDENCE`."""
     labels = pd.Index([grid.label for grid in profiles.grids], name="variable", tupleize_cols=False)
     rows = [_row(profiles, index) for index in range(len(labels))]
     table = pd.DataFrame(rows, labels)

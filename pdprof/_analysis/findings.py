@@ -9,19 +9,18 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from pdprof._analysis.diagnose import MOST_LAZY_ROWS, diagnose_study
+from pdprof._analysis.diagnose import EVIDENCE, MOST_LAZY_ROWS, diagnose_profiles
 from pdprof._analysis.interactions import interactions_study
 from pdprof._engines.predict import predict_rows
 from pdprof._errors import PdprofWarning
 from pdprof._inputs.dtypes import is_numeric
-from pdprof._inputs.frame import column, given_target
+from pdprof._inputs.frame import Label, column, given_target
 from pdprof._inputs.models.adapter import NoProbabilitiesError
 from pdprof._inputs.models.model import Model
 from pdprof._inputs.models.observed import observed_values
 from pdprof._inputs.rows import Rows
 from pdprof._partitions import Table
-from pdprof._profile.request import Request
-from pdprof._profile.run import run_profile
+from pdprof._profile.run import Profiles, run_profile
 from pdprof._progress import progress_bar
 from pdprof._scores.correlation import corr_r
 from pdprof._scores.fit import Paired, pair_up, score
@@ -60,11 +59,10 @@ def gather(data: Any, model: Any, target: Any, top: int, *, weights: Any, **opti
     if weights is not None:
         study.table.attach("weights", table.side_labels.get("weights", weights))
     with _recording() as cautions, progress_bar(options["progress"], "Report") as advance:
-        diagnosis = diagnose_study(study)
+        evidence = run_profile(study, EVIDENCE)
+        diagnosis = diagnose_profiles(evidence)
         advance(0.4)
-        shown = replace(study, labels=list(diagnosis.index[:top]))
-        shown.models = [replace(bound, scale=options["scale"] or "response")]
-        profiles = run_profile(shown, Request(("partial", "local", "accumulated"), support=True)).dataset
+        profiles = _shown(study, evidence, list(diagnosis.index[:top]), options["scale"] or "response")
         advance(0.2)
         screened = list(diagnosis.sort_values("heterogeneity", ascending=False, kind="stable").index[:_MOST_SCREENED])
         few = min(_INTERACTION_ROWS, study.sample or _INTERACTION_ROWS)
@@ -81,6 +79,16 @@ def gather(data: Any, model: Any, target: Any, top: int, *, weights: Any, **opti
     name = getattr(estimator, "__name__", type(estimator).__name__).strip("<>")
     used = min(len(rows), study.sample or total)
     return Findings(name, total, used, is_lazy, diagnosis, profiles, strengths, correlations, scores, paired, cautions)
+
+
+def _shown(study: Study, evidence: Profiles, labels: list[Label], scale: str) -> xr.Dataset:
+    """The diagnosis already has these profiles, unless it was made on another scale."""
+    bound = study.models[0]
+    if bound.scale == scale:
+        known = [grid.label for grid in evidence.grids]
+        return evidence.dataset.isel(variable=[known.index(label) for label in labels])
+    rescaled = replace(study, labels=labels, models=[replace(bound, scale=scale)])
+    return run_profile(rescaled, replace(EVIDENCE, heterogeneity=False)).dataset
 
 
 def _fit(bound: Model, rows: Rows, cautions: list[str]) -> tuple[pd.DataFrame | None, Paired | None]:

@@ -107,3 +107,17 @@ def test_a_missing_fit_is_explained(frame):
     model = LinearSVC().fit(X, yes)
     assert "gives no probabilities" in X.explain.report(model, target=yes, scale="link").html
     assert "target=" in X.explain.report(model, scale="link").html
+
+
+def test_more_figures_cost_no_more_predictions(frame):
+    def rows_predicted(top):
+        lengths = []
+
+        def model(d):
+            lengths.append(len(d))
+            return d.x * d.z
+
+        frame[["x", "z"]].explain.report(model, top=top)
+        return sum(lengths)
+
+    assert rows_predicted(top=1) == rows_predicted(top=2)
