@@ -14,7 +14,7 @@ from pdprof._errors import check_choice, check_count, listing, warn
 from pdprof._inputs.distinct import DistinctRows
 from pdprof._inputs.frame import Label, as_labels, is_label, names_as_text, select
 from pdprof._inputs.grid import Grid
-from pdprof._inputs.levels import Groups, LevelCounts, in_order, warn_of_stray_spaces
+from pdprof._inputs.levels import Groups, LevelCounts, group_labels
 from pdprof._inputs.models.model import Model
 from pdprof._inputs.rows import Rows, check_total_weight, sample_positions
 from pdprof._inputs.variable import NoValuesError, Variable
@@ -123,9 +123,7 @@ class Study:
         results = self.table.reduce_each(jobs | {("distinct", key): job for key, job in distinct.items()})
         found = results["rows"]()
         check_total_weight(found["weight"])
-        groups = Groups(in_order(found["groups"].counts, self.table.side["by"].dtype) if "groups" in found else None)
-        if groups.labels:
-            warn_of_stray_spaces(groups.labels, self.table.side["by"].name)
+        groups = Groups(group_labels(found["groups"].counts, self.table.side["by"]) if "groups" in found else None)
         grids, empty = [], []
         for index, variable in enumerate(variables):
             dtype = select(self.table.schema.iloc[:0], [variable.label]).dtypes.iloc[0]

@@ -87,9 +87,10 @@ def _matched(first: xr.Dataset, other: xr.Dataset, key: Any) -> xr.Dataset:
         other = other.assign_coords({name: first[name].variable for name in ("label", "grid_type")})
     if ("centered" in first.coords) != ("centered" in other.coords):
         raise ValueError(f"Only one of {key!r} and the first result was centred. Centre both, or neither.")
+    its_own = _settings(other)
     for name, setting in _settings(first).items():
-        if _settings(other).get(name, setting) != setting:
-            warn(f"{key!r} has {name}={_settings(other)[name]!r} and the first result {setting!r}: they are not alike.")
+        if its_own.get(name, setting) != setting:
+            warn(f"{key!r} has {name}={its_own[name]!r} and the first result {setting!r}: they are not alike.")
     return other
 
 

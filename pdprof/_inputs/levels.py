@@ -62,6 +62,13 @@ def warn_of_stray_spaces(levels: Iterable[Any], name: Any) -> None:
         )
 
 
+def group_labels(found: Iterable[Any], by: pd.Series) -> list[Any]:
+    """The groups that were found in the column `by`, in the order of a result."""
+    labels = in_order(found, by.dtype)
+    warn_of_stray_spaces(labels, by.name)
+    return labels
+
+
 @dataclass(frozen=True)
 class LevelCounts(Summary):
     """Rows by level, with the missing ones under None."""

@@ -28,11 +28,14 @@ def _matrix_size(down: list[str], across: list[str]) -> tuple[float, float]:
     return width + max(map(text_inches, down)) + 1.2, height + max(map(text_inches, across)) + 0.3
 
 
+def _cell_in(ax: Axes, columns: int) -> float:
+    """In inches, on axes that the user sized. The colour bar takes a fifth of their width."""
+    return 0.8 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / columns
+
+
 def _matrix(
-    ax: Axes, values: Array, down: list[str], across: list[str], label: str, borrowed: bool, **options: Any
+    ax: Axes, values: Array, down: list[str], across: list[str], label: str, cell: float, **options: Any
 ) -> None:
-    cell = 0.8 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(across)
-    cell = cell if borrowed else _cell(down, across)
     fits = max(values.shape) <= _MOST_ANNOTATED and cell > text_inches("-0.00", "x-small")
     text = {"annot": bool(fits), "fmt": ".2f", "annot_kws": {"fontsize": "x-small"}}
     # seaborn would draw the labels to test for overlap, and so read them as markup.
@@ -51,17 +54,9 @@ def draw_correlations(matrix: pd.DataFrame, method: str, options: Options) -> Fi
     down, across = shortened(list(matrix.index)), shortened(list(matrix.columns))
     canvas = Canvas([_matrix_size(down, across)], options)
     name = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "Kendall's tau"}[method]
-    _matrix(
-        canvas.axes[0],
-        matrix.to_numpy(),
-        down,
-        across,
-        name,
-        canvas.borrowed,
-        vmin=-1,
-        vmax=1,
-        cmap=options.palette or "RdBu_r",
-    )
+    ax = canvas.axes[0]
+    cell = _cell_in(ax, len(across)) if canvas.borrowed else _cell(down, across)
+    _matrix(ax, matrix.to_numpy(), down, across, name, cell, vmin=-1, vmax=1, cmap=options.palette or "RdBu_r")
     return canvas.figure
 
 
@@ -94,5 +89,6 @@ def draw_interactions(ds: xr.Dataset, options: Options) -> Figure:
             pairs = one["h2_pairwise"].sel(variable=paired, other=paired).transpose("variable", "other").values
             top, labels = max(float(ds["h2_pairwise"].max()), 0.05), shortened(paired)
             lower = np.where(np.tri(len(paired), k=-1, dtype=bool), pairs, np.nan)[1:, :-1]
-            _matrix(next(axes), lower, labels[1:], labels[:-1], "pairwise H²", False, vmin=0, vmax=top, cmap="Blues")
+            down, across = labels[1:], labels[:-1]
+            _matrix(next(axes), lower, down, across, "pairwise H²", _cell(down, across), vmin=0, vmax=top, cmap="Blues")
     return canvas.figure

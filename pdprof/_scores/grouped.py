@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from pdprof._inputs.levels import Groups, LevelCounts, in_order, warn_of_stray_spaces
+from pdprof._inputs.levels import Groups, LevelCounts, group_labels
 from pdprof._inputs.rows import Rows
 from pdprof._partitions import Table
 from pdprof._stats.arrays import Array
@@ -24,9 +24,8 @@ def ordered_groups(table: Table, summaries: dict[Any, Any]) -> tuple[list[Any], 
     """The summaries in the order of their groups, and those groups' index if there are any."""
     if "by" not in table.side:
         return [summaries[None]], None
-    labels = in_order(summaries, table.side["by"].dtype)
+    labels = group_labels(summaries, table.side["by"])
     name = table.side["by"].name
-    warn_of_stray_spaces(labels, name)
     index = pd.Index(labels, name="group" if name is None else name, tupleize_cols=False)
     return [summaries[label] for label in labels], index
 
