@@ -4,14 +4,14 @@ Importing pdprof adds ``.explain`` to pandas' DataFrame and Series, and to xarra
 """
 
 from pdprof import _accessors  # noqa: F401
-from pdprof._analysis.compare import compare
-from pdprof._analysis.diagnose import diagnose
-from pdprof._analysis.interactions import interactions
 from pdprof._errors import PdprofWarning
-from pdprof._joint import joint_profile
+from pdprof._explain.diagnose import diagnose
+from pdprof._explain.interactions import interactions
+from pdprof._explain.joint import joint_profile
+from pdprof._explain.profile import profile
 from pdprof._plot import plot_corr, plot_fit
-from pdprof._profile import profile
 from pdprof._report import Report, report
+from pdprof._result.compare import compare
 from pdprof._scores.correlation import corr_r, corr_test
 from pdprof._scores.fit import r2, score
 

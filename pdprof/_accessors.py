@@ -7,17 +7,17 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import pandas as pd
 import xarray as xr
 
-from pdprof._analysis.center import center
-from pdprof._analysis.cluster import cluster
-from pdprof._analysis.diagnose import diagnose
-from pdprof._analysis.importance import importance
-from pdprof._analysis.interactions import interactions
-from pdprof._analysis.tidy import to_frame
-from pdprof._joint import joint_profile
+from pdprof._explain.diagnose import diagnose
+from pdprof._explain.interactions import interactions
+from pdprof._explain.joint import joint_profile
+from pdprof._explain.profile import profile
 from pdprof._plot import plot, plot_corr, plot_fit
-from pdprof._profile import profile
 from pdprof._report import report
+from pdprof._result.center import center
+from pdprof._result.cluster import cluster
+from pdprof._result.importance import importance
 from pdprof._result.reading import one_variable, open_profile
+from pdprof._result.tidy import to_frame
 from pdprof._scores import correlation, fit, gridded, series
 
 P = ParamSpec("P")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pdprof._inputs.frame import Label
-from pdprof._inputs.models.model import Model
+from pdprof._models.model import Model
 from pdprof._stats.arrays import Array
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.means import Means

@@ -14,7 +14,7 @@ from pdprof._engines.probe import check_shortcut
 from pdprof._engines.trees.forest import Forest
 from pdprof._engines.trees.readers import reader_for
 from pdprof._errors import install_hint
-from pdprof._inputs.models.model import Model
+from pdprof._models.model import Model
 
 ENGINES = ("auto", "predict", "trees")
 

@@ -9,8 +9,8 @@ import pandas as pd
 from pdprof._engines.base import Sweep, Unsupported, sweep_size
 from pdprof._engines.predict import substitute
 from pdprof._inputs.frame import column, select
-from pdprof._inputs.models.adapter import Adapter
-from pdprof._inputs.models.model import Model, explaining
+from pdprof._models.adapter import Adapter
+from pdprof._models.model import Model, explaining
 from pdprof._stats.arrays import Array
 
 _ONE_TO_ONE = {
@@ -119,7 +119,7 @@ def _one_hot_widths(step: Any) -> list[int]:
 
 
 def _column_transformer_sources(step: Any) -> Array | None:
-    from pdprof._inputs.models.sklearn import used_columns
+    from pdprof._models.sklearn import used_columns
 
     parts = []
     for _, transformer, inputs in used_columns(step):

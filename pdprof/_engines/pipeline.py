@@ -11,7 +11,7 @@ import scipy
 from pdprof._engines.base import Batch, Engine, Sweep, Unsupported
 from pdprof._engines.columnwise import Columnwise
 from pdprof._engines.predict import in_batches, purpose, substitute
-from pdprof._inputs.models.model import explaining
+from pdprof._models.model import explaining
 from pdprof._stats.arrays import Array
 
 _BATCH_ROWS = 2**12  # small enough for a network's hidden layers to stay in the processor's cache

@@ -9,7 +9,7 @@ import pandas as pd
 from pdprof._engines.base import Batch, Engine, Sweep
 from pdprof._errors import listing
 from pdprof._inputs.frame import column, select
-from pdprof._inputs.models.model import Model
+from pdprof._models.model import Model
 from pdprof._stats.arrays import Array
 
 BATCH_ROWS = 2**15

@@ -7,7 +7,7 @@ from pdprof._engines.base import Engine, Sweep, Unsupported, sweep_size
 from pdprof._engines.predict import predict_rows, substitute
 from pdprof._errors import warn
 from pdprof._inputs.frame import column, select
-from pdprof._inputs.models.model import Model
+from pdprof._models.model import Model
 from pdprof._stats.arrays import Array
 
 PROBE_ROWS = 16

@@ -6,13 +6,13 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pdprof._analysis.curvewise import curve_levels, for_curves
-from pdprof._analysis.importance import importance
 from pdprof._plot.canvas import LITERAL, Canvas, Options, wrapped
 from pdprof._plot.legend import legend_entries
 from pdprof._plot.looks import Looks, combinations, kinds_of, title
 from pdprof._plot.marks import STRIP, Marks
 from pdprof._plot.scales import Scale
+from pdprof._result.curvewise import curve_levels, for_curves
+from pdprof._result.importance import importance
 from pdprof._result.reading import (
     grid_dim,
     is_categorical,

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from pdprof._analysis.findings import gather
 from pdprof._errors import check_count
+from pdprof._report.findings import gather
 from pdprof._types import Columns, Data, EngineName, PerRow, Scale
 
 

@@ -11,11 +11,11 @@ import pandas as pd
 from pdprof._errors import listing
 from pdprof._inputs.dtypes import is_numeric, to_numbers
 from pdprof._inputs.frame import Label, given_target, is_label, select
-from pdprof._inputs.models.function import FunctionAdapter
-from pdprof._inputs.models.model import Model, explaining
-from pdprof._inputs.models.observed import observed_values
-from pdprof._inputs.models.registry import is_model
 from pdprof._inputs.rows import Rows
+from pdprof._models.function import FunctionAdapter
+from pdprof._models.model import Model, explaining
+from pdprof._models.observed import observed_values
+from pdprof._models.registry import is_model
 from pdprof._partitions import Table, narrowed, open_table
 from pdprof._stats.arrays import Array
 from pdprof._stats.moments import Numbers

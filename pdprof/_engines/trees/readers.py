@@ -6,7 +6,7 @@ from typing import Any
 from pdprof._engines.base import Unsupported
 from pdprof._engines.trees import read_lightgbm, read_sklearn, read_xgboost
 from pdprof._engines.trees.forest import Forest
-from pdprof._inputs.models.adapter import Adapter
+from pdprof._models.adapter import Adapter
 
 Reader = Callable[[Any], Forest]
 

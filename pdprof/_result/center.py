@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pdprof._analysis.curvewise import along_grid, curve_levels, for_curves
 from pdprof._errors import check_choice, is_real, suggestion
+from pdprof._result.curvewise import along_grid, curve_levels, for_curves
 from pdprof._result.labels import as_number
 from pdprof._result.reading import (
     check_own_grid,

@@ -10,10 +10,10 @@ from pdprof._inputs.encoding import encode
 from pdprof._inputs.frame import Label
 from pdprof._inputs.grid import Grid, LineGrid
 from pdprof._partitions import Job
+from pdprof._run.study import Study, Survey
 from pdprof._stats.arrays import Array, divide
 from pdprof._stats.association import Association, associate, coarse_codes
 from pdprof._stats.support import level_axis, near_real_rows, rank_axis
-from pdprof._study import Study, Survey
 
 KEY = "neighbours"
 _ASSOCIATION_ROWS = 20_000

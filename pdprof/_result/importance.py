@@ -2,7 +2,7 @@
 
 import xarray as xr
 
-from pdprof._analysis.curvewise import along_grid, for_curves
+from pdprof._result.curvewise import along_grid, for_curves
 from pdprof._result.reading import check_own_grid, open_profile
 from pdprof._stats.placement import interpolated_sd
 

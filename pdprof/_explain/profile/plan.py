@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from pdprof._explain.profile.request import Request
 from pdprof._inputs.grid import Grid, LevelGrid, LineGrid
 from pdprof._limits import MOST_COVARIANCE_VALUES
-from pdprof._profile.request import Request
 from pdprof._result.labels import as_number
 from pdprof._stats.accumulated import Accumulated
 from pdprof._stats.arrays import Array

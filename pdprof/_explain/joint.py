@@ -10,18 +10,18 @@ import xarray as xr
 
 from pdprof._engines.base import Engine, SharedCurves, Sweep
 from pdprof._errors import check_choice, listing
+from pdprof._explain.profile.fields import warn_of_gaps
+from pdprof._explain.profile.request import long_names
+from pdprof._explain.profile.walk import Walks, walk_jobs
 from pdprof._inputs.grid import Grid, LineGrid
 from pdprof._inputs.levels import Groups
 from pdprof._inputs.rows import Rows
 from pdprof._limits import check_grid_size
-from pdprof._profile.fields import warn_of_gaps
-from pdprof._profile.request import long_names
-from pdprof._profile.walk import Walks, walk_jobs
 from pdprof._result.joint import joint_dataset
 from pdprof._result.layout import Axis
+from pdprof._run.study import Study
 from pdprof._stats.merging import merge
 from pdprof._stats.second_order import SecondOrder, Side, cell_totals
-from pdprof._study import Study
 from pdprof._types import Columns, Data, EngineName, PerRow, Scale
 
 _CORNERS_PER_ROW = 16  # four for each of up to four cells

@@ -15,10 +15,10 @@ from pdprof._inputs.distinct import DistinctRows
 from pdprof._inputs.frame import Label, as_labels, is_label, names_as_text, select
 from pdprof._inputs.grid import Grid
 from pdprof._inputs.levels import Groups, LevelCounts, group_labels
-from pdprof._inputs.models.model import Model
 from pdprof._inputs.rows import Rows, check_total_weight, sample_positions
 from pdprof._inputs.variable import NoValuesError, Variable
 from pdprof._limits import check_result_size
+from pdprof._models.model import Model
 from pdprof._partitions import Job, Table, narrowed, open_table, stand_in
 from pdprof._result.layout import Axis
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pdprof._inputs.models.adapter import Adapter
-from pdprof._inputs.models.function import FunctionAdapter, MethodAdapter
+from pdprof._models.adapter import Adapter
+from pdprof._models.function import FunctionAdapter, MethodAdapter
 
 _PREDICTING_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
@@ -36,25 +36,25 @@ def adapt(model: Any, threads: int | None = None) -> Adapter:
 def _library_adapter(model: Any, threads: int | None) -> Adapter:
     libraries = libraries_of(model)
     if "lightgbm" in libraries:
-        from pdprof._inputs.models.lightgbm import LightGBMAdapter
+        from pdprof._models.lightgbm import LightGBMAdapter
 
         return LightGBMAdapter(model, threads)
     if "xgboost" in libraries:
-        from pdprof._inputs.models.xgboost import XGBoostAdapter
+        from pdprof._models.xgboost import XGBoostAdapter
 
         return XGBoostAdapter(model, threads)
     if "catboost" in libraries:
-        from pdprof._inputs.models.catboost import CatBoostAdapter
+        from pdprof._models.catboost import CatBoostAdapter
 
         return CatBoostAdapter(model, threads)
     if "statsmodels" in libraries:
-        from pdprof._inputs.models.statsmodels import StatsmodelsAdapter
+        from pdprof._models.statsmodels import StatsmodelsAdapter
 
         return StatsmodelsAdapter(model, threads)
     if "sklearn" in libraries:
         from sklearn.pipeline import Pipeline
 
-        from pdprof._inputs.models.sklearn import PipelineAdapter, SklearnAdapter
+        from pdprof._models.sklearn import PipelineAdapter, SklearnAdapter
 
         if hasattr(model, "best_estimator_"):
             return _library_adapter(model.best_estimator_, threads)

@@ -10,7 +10,7 @@ from pdprof._errors import check_count, is_whole, listing
 from pdprof._inputs.frame import column, positions, select
 from pdprof._inputs.rows import Rows, sample_positions
 from pdprof._partitions import Job
-from pdprof._study import Study
+from pdprof._run.study import Study
 
 
 def check_rows(study: Study, rows: Any) -> None:

@@ -12,19 +12,19 @@ from pdprof._engines.base import Engine, SharedCurves, Sweep, sweep_size
 from pdprof._engines.choose import EngineChooser
 from pdprof._engines.probe import probe_positions
 from pdprof._errors import check_count, listing
+from pdprof._explain.profile.fields import warn_of_gaps
 from pdprof._inputs.encoding import hashable
 from pdprof._inputs.frame import Label, column
 from pdprof._inputs.rows import Rows
 from pdprof._limits import check_grid_size
-from pdprof._profile.fields import warn_of_gaps
 from pdprof._progress import progress_bar
 from pdprof._result.joint import interactions_dataset
+from pdprof._run.study import Study
 from pdprof._stats.arrays import Array
 from pdprof._stats.friedman import mean_square, non_additive
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.means import Means
 from pdprof._stats.merging import merge
-from pdprof._study import Study
 from pdprof._types import Columns, Data, EngineName, PerRow, Scale
 
 _MOST_LAZY_ROWS = 2_000

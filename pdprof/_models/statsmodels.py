@@ -10,7 +10,7 @@ import pandas as pd
 
 from pdprof._inputs.dtypes import floats, is_numeric, to_numbers
 from pdprof._inputs.frame import Label, column
-from pdprof._inputs.models.adapter import Adapter, not_fitted
+from pdprof._models.adapter import Adapter, not_fitted
 from pdprof._stats.arrays import Array
 
 # A quoted column, some other string, or a bare name that is no attribute, function or keyword argument.

@@ -16,7 +16,7 @@ from pdprof._errors import listing
 from pdprof._inputs.dtypes import to_numbers
 from pdprof._inputs.frame import Label, column
 from pdprof._inputs.levels import codes_in, factorise, in_order
-from pdprof._inputs.models.adapter import Adapter, NoProbabilitiesError, not_fitted
+from pdprof._models.adapter import Adapter, NoProbabilitiesError, not_fitted
 from pdprof._stats.arrays import Array
 
 _WITH_LINK = ("binary:", "multi:", "survival:", "count:poisson", "reg:logistic", "reg:gamma", "reg:tweedie")

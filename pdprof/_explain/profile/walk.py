@@ -9,13 +9,13 @@ from pdprof._inputs.distinct import DistinctRows
 from pdprof._inputs.encoding import encode
 from pdprof._inputs.frame import Label
 from pdprof._inputs.grid import Grid, LevelGrid
-from pdprof._inputs.models.model import Model
 from pdprof._inputs.variable import Variable
 from pdprof._limits import MOST_WALKED_LEVELS
+from pdprof._models.model import Model
 from pdprof._partitions import Job
+from pdprof._run.study import Study, Survey
 from pdprof._stats.arrays import Array
 from pdprof._stats.walk import Binned, similarity_order
-from pdprof._study import Study, Survey
 
 
 def _key(model: Model, label: Label) -> tuple[Any, ...]:

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from pdprof._inputs.models.adapter import Adapter, not_fitted
+from pdprof._models.adapter import Adapter, not_fitted
 from pdprof._stats.arrays import Array
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pdprof._inputs.frame import Label
-from pdprof._inputs.models.adapter import Adapter
+from pdprof._models.adapter import Adapter
 
 
 class FunctionAdapter(Adapter):

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import xarray as xr
 
-from pdprof._profile.request import Request
-from pdprof._profile.run import run_profile
+from pdprof._explain.profile.request import Request
+from pdprof._explain.profile.run import run_profile
 from pdprof._result.reading import one_variable
-from pdprof._study import Study
+from pdprof._run.study import Study
 from pdprof._types import Columns, Data, EngineName, PerRow, Scale
 
 

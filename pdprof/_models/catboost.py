@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pdprof._inputs.frame import Label
-from pdprof._inputs.models.adapter import Adapter, not_fitted
+from pdprof._models.adapter import Adapter, not_fitted
 
 # The base class predicts raw scores whatever the loss, so the scale is always named.
 _RESPONSE_BY_LOSS = {

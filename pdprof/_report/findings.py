@@ -9,22 +9,22 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from pdprof._analysis.diagnose import EVIDENCE, MOST_LAZY_ROWS, diagnose_profiles
-from pdprof._analysis.interactions import interactions_study
 from pdprof._engines.predict import predict_rows
 from pdprof._errors import PdprofWarning
+from pdprof._explain.diagnose import EVIDENCE, MOST_LAZY_ROWS, diagnose_profiles
+from pdprof._explain.interactions import interactions_study
+from pdprof._explain.profile.run import Profiles, run_profile
 from pdprof._inputs.dtypes import is_numeric
 from pdprof._inputs.frame import Label, column, given_target
-from pdprof._inputs.models.adapter import NoProbabilitiesError
-from pdprof._inputs.models.model import Model
-from pdprof._inputs.models.observed import observed_values
 from pdprof._inputs.rows import Rows
+from pdprof._models.adapter import NoProbabilitiesError
+from pdprof._models.model import Model
+from pdprof._models.observed import observed_values
 from pdprof._partitions import Table
-from pdprof._profile.run import Profiles, run_profile
 from pdprof._progress import progress_bar
+from pdprof._run.study import Study
 from pdprof._scores.correlation import corr_r
 from pdprof._scores.fit import Paired, pair_up, score
-from pdprof._study import Study
 
 _MOST_CORRELATED = 14
 _MOST_SCREENED = 12

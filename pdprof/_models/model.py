@@ -12,9 +12,9 @@ import pandas as pd
 from pdprof._errors import check_choice, listing, suggestion
 from pdprof._inputs.dtypes import describe, looks_like_numbers
 from pdprof._inputs.frame import Label, select
-from pdprof._inputs.models.adapter import Adapter
-from pdprof._inputs.models.registry import adapt
-from pdprof._inputs.models.returned import read_predictions
+from pdprof._models.adapter import Adapter
+from pdprof._models.registry import adapt
+from pdprof._models.returned import read_predictions
 from pdprof._stats.arrays import Array
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pdprof._inputs.dtypes import family
-from pdprof._inputs.models.adapter import Adapter, NoProbabilitiesError, not_fitted
+from pdprof._models.adapter import Adapter, NoProbabilitiesError, not_fitted
 
 _WITH_LINK = {
     "binary", "multiclass", "multiclassova", "cross_entropy", "cross_entropy_lambda", "poisson", "gamma",

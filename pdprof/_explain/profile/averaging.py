@@ -10,8 +10,8 @@ from pdprof._engines.base import Batch, Engine, SharedCurves
 from pdprof._engines.predict import predict_rows
 from pdprof._inputs.grid import Grid
 from pdprof._inputs.levels import Groups
-from pdprof._inputs.models.observed import observed_values
 from pdprof._inputs.rows import Rows
+from pdprof._models.observed import observed_values
 from pdprof._stats.arrays import Array
 from pdprof._stats.estimator import Chunk, Estimator
 from pdprof._stats.means import Means

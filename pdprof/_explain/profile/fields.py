@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pdprof._errors import listing, warn
-from pdprof._profile.averaging import Averaging
-from pdprof._profile.request import Request
+from pdprof._explain.profile.averaging import Averaging
+from pdprof._explain.profile.request import Request
 from pdprof._stats.arrays import Array
 from pdprof._stats.means import Estimate
 

@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from pdprof._explain.profile import cases
+from pdprof._explain.profile.averaging import Averaging
+from pdprof._explain.profile.fields import average_fields, by_model, finished, gathered, warn_of_bad_predictions
+from pdprof._explain.profile.neighbours import Neighbours, neighbour_jobs
+from pdprof._explain.profile.plan import Smoothing, check_covariance_size, estimators, reported_bandwidth
+from pdprof._explain.profile.request import Request
+from pdprof._explain.profile.walk import Walks, walk_jobs
 from pdprof._inputs.frame import column
 from pdprof._inputs.grid import Grid, LineGrid
 from pdprof._inputs.levels import Groups
 from pdprof._inputs.rows import Rows
 from pdprof._partitions import Job, Table
-from pdprof._profile import cases
-from pdprof._profile.averaging import Averaging
-from pdprof._profile.fields import average_fields, by_model, finished, gathered, warn_of_bad_predictions
-from pdprof._profile.neighbours import Neighbours, neighbour_jobs
-from pdprof._profile.plan import Smoothing, check_covariance_size, estimators, reported_bandwidth
-from pdprof._profile.request import Request
-from pdprof._profile.walk import Walks, walk_jobs
 from pdprof._result.layout import Axis, Panel, coordinates, padded
+from pdprof._run.study import Study, Survey
 from pdprof._stats.arrays import Array
 from pdprof._stats.estimator import Kernel
 from pdprof._stats.means import VARIANCE
 from pdprof._stats.placement import Occupancy
-from pdprof._study import Study, Survey
 
 _REMEDY = "Ask for fewer rows (rows=), grid points (grid=), variables or groups."
 

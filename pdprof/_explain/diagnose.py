@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdprof._analysis.advice import advise
-from pdprof._profile.neighbours import Partner
-from pdprof._profile.request import Request
-from pdprof._profile.run import Profiles, run_profile
+from pdprof._explain.advice import advise
+from pdprof._explain.profile.neighbours import Partner
+from pdprof._explain.profile.request import Request
+from pdprof._explain.profile.run import Profiles, run_profile
+from pdprof._run.study import Study
 from pdprof._stats.arrays import divide
 from pdprof._stats.placement import curve_mean, interpolated_sd
-from pdprof._study import Study
 from pdprof._types import Columns, Data, EngineName, PerRow, Scale
 
 EVIDENCE = Request(("partial", "local", "accumulated"), support=True, heterogeneity=True)

@@ -1,1 +1,0 @@
-"""Interactions, diagnosis, and the operations on a result."""

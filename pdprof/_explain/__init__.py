@@ -1,0 +1,1 @@
+"""A module for each public call that uses a model."""
