@@ -1,6 +1,6 @@
 """The types of arguments that several public functions share."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Literal, Protocol
 
 import pandas as pd
@@ -17,6 +17,8 @@ class DaskFrame(Protocol):
 Data = pd.DataFrame | xr.Dataset | DaskFrame
 Columns = Hashable | Iterable[Hashable]
 PerRow = Hashable | Iterable[Any]  # a column's label, or one value for each row
+Output = Hashable | list[Any] | None
+GridChoice = int | Iterable[object] | Mapping[Any, object] | None
 Scale = Literal["response", "link"]
 EngineName = Literal["auto", "predict", "trees"]
 Method = Literal["pearson", "spearman", "kendall"]

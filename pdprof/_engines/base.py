@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from pdprof._inputs.frame import Label
-from pdprof._models.model import Model
+from pdprof._models.model import Predictor
 from pdprof._stats.arrays import Array
 from pdprof._stats.grouping import Grouping
-from pdprof._stats.means import Means
+from pdprof._stats.means import Means, Spread
 
 #: The points at which some columns are set together: equally long Series, by column.
 Sweep = dict[Label, pd.Series]
 
 CHUNK_VALUES = 4_000_000
 MOST_CHUNK_ROWS = 2**17
+_LEAST_PREDICTIONS = 20_000  # below this, plain prediction is over before a shortcut has been checked
 
 
 class Unsupported(Exception):
@@ -28,11 +29,40 @@ def sweep_size(sweep: Sweep) -> int:
     return len(next(iter(sweep.values())))
 
 
+@dataclass(frozen=True)
+class Workload:
+    model: Predictor
+    asked: str  # the argument `engine`
+    probe: pd.DataFrame
+    predictions: int  # how many rows plain prediction would take for the whole call
+
+    def check_worthwhile(self) -> None:
+        if self.asked != "trees" and self.predictions < _LEAST_PREDICTIONS:
+            raise Unsupported("the job is too small to repay a shortcut")
+
+
 @dataclass
+class Candidate(ABC):
+    """A shortcut for one model."""
+
+    workload: Workload
+    name = "predict"  # the value of `engine` that allows it, besides "auto"
+
+    @abstractmethod
+    def build(self, sweeps: list[Sweep], means_only: bool) -> "Engine":
+        """Raise Unsupported, saying why, if it does not apply."""
+
+    @property
+    def tolerance(self) -> float:
+        """How far rounding may take it from the model's own predictions, as a share of the largest."""
+        return 1e-6
+
+
+@dataclass(frozen=True)
 class Engine(ABC):
     """One model, ready to answer for a list of sweeps. Sweeps are then known by their position."""
 
-    model: Model
+    model: Predictor
     sweeps: list[Sweep]
     reason: str = ""  # why no faster engine serves
     name = "predict"
@@ -42,7 +72,7 @@ class Engine(ABC):
 
     def chunk_rows(self, points_per_row: int) -> int:
         """How many rows to load at once, if no sweep is needed at more points than this."""
-        values = max(points_per_row, 1) * len(self.model.settled.picked)
+        values = max(points_per_row, 1) * self.model.width
         return min(max(CHUNK_VALUES // values, 1), MOST_CHUNK_ROWS)
 
 
@@ -71,9 +101,9 @@ class Batch(ABC):
         """The means of `dense(sweep)`, or of `own`, if they can be had without those arrays."""
         return None
 
-    def own_means(self, weights: Array, groups: Grouping, power: int = 0) -> Means:
-        shortcut = None if power else self.shortcut_means(None, weights, groups)
-        return shortcut or Means.of(self.own[:, None], weights[:, None], groups, power)
+    def own_means(self, weights: Array, groups: Grouping, spread: Spread = Spread.NONE) -> Means:
+        shortcut = None if spread else self.shortcut_means(None, weights, groups)
+        return shortcut or Means.of(self.own[:, None], weights[:, None], groups, spread)
 
 
 class SharedCurves:
@@ -105,6 +135,6 @@ class SharedCurves:
         keys, values = self._sparse
         return np.asarray(values[np.searchsorted(keys, rows * self.size + points)])
 
-    def means(self, weights: Array, groups: Grouping, power: int) -> Means:
-        shortcut = None if power else self.batch.shortcut_means(self.sweep, weights, groups)
-        return shortcut or Means.of(self._dense, weights[:, None], groups, power)
+    def means(self, weights: Array, groups: Grouping, spread: Spread) -> Means:
+        shortcut = None if spread else self.batch.shortcut_means(self.sweep, weights, groups)
+        return shortcut or Means.of(self._dense, weights[:, None], groups, spread)

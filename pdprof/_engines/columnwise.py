@@ -10,7 +10,7 @@ from pdprof._engines.base import Sweep, Unsupported, sweep_size
 from pdprof._engines.predict import substitute
 from pdprof._inputs.frame import column, select
 from pdprof._models.adapter import Adapter
-from pdprof._models.model import Model, explaining
+from pdprof._models.model import OWN_ROWS, Predictor, explaining
 from pdprof._stats.arrays import Array
 
 _ONE_TO_ONE = {
@@ -25,14 +25,14 @@ _MOST_POINT_VALUES = 50_000_000
 class Columnwise:
     """A model as column-wise `steps`, then the `rest` of the steps, then a `final` estimator."""
 
-    model: Model
+    model: Predictor
     steps: list[Any]
     rest: list[Any]
     final: Adapter
     owners: Array  # for each column after `steps`, the position in `model.columns` that it comes from
 
     @classmethod
-    def of(cls, model: Model) -> Self:
+    def of(cls, model: Predictor) -> Self:
         adapter: Any = model.adapter
         owners = np.arange(len(model.columns))
         if not hasattr(adapter, "head"):
@@ -51,7 +51,7 @@ class Columnwise:
 
     def transform(self, frame: pd.DataFrame) -> Any:
         rows = select(frame, self.model.columns).reset_index(drop=True)
-        with explaining(rows, "its rows as they are"):
+        with explaining(rows, OWN_ROWS):
             transformed = self.model.adapter.prepare(rows.copy() if self.steps else rows)
             for step in self.steps:
                 transformed = step.transform(transformed)

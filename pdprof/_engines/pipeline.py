@@ -2,34 +2,38 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy
 
-from pdprof._engines.base import Batch, Engine, Sweep, Unsupported
+from pdprof._engines.base import Batch, Candidate, Engine, Sweep, Unsupported
 from pdprof._engines.columnwise import Columnwise
 from pdprof._engines.predict import in_batches, purpose, substitute
-from pdprof._models.model import explaining
+from pdprof._models.model import OWN_ROWS, explaining
+from pdprof._models.returned import read_predictions
 from pdprof._stats.arrays import Array
 
 _BATCH_ROWS = 2**12  # small enough for a network's hidden layers to stay in the processor's cache
 
 
-@dataclass(kw_only=True)
+class PipelineCandidate(Candidate):
+    def build(self, sweeps: list[Sweep], means_only: bool) -> Engine:
+        parts = Columnwise.of(self.workload.model)
+        if not parts.steps:
+            raise Unsupported("it is no Pipeline that starts with column-wise steps")
+        self.workload.check_worthwhile()
+        points = parts.transform_points(self.workload.probe, sweeps)
+        owned = [parts.owned_by(sweep) for sweep in sweeps]
+        return PipelineEngine(parts.model, sweeps, columnwise=parts, points=points, owned=owned)
+
+
+@dataclass(frozen=True, kw_only=True)
 class PipelineEngine(Engine):
     columnwise: Columnwise
     points: Any  # after the column-wise steps
     owned: list[Array]
-
-    @classmethod
-    def build(cls, columnwise: Columnwise, sweeps: list[Sweep], probe: pd.DataFrame) -> Self:
-        if not columnwise.steps:
-            raise Unsupported("there are no column-wise steps")
-        points = columnwise.transform_points(probe, sweeps)
-        owned = [columnwise.owned_by(sweep) for sweep in sweeps]
-        return cls(columnwise.model, sweeps, columnwise=columnwise, points=points, owned=owned)
 
     def load(self, frame: pd.DataFrame) -> Batch:
         return PipelineBatch(self, frame)
@@ -48,7 +52,7 @@ class PipelineBatch(Batch):
     @cached_property
     def own(self) -> Array:
         every = np.arange(len(self.frame))
-        return self._predict(every, every * 0, every[:0], "its rows as they are")
+        return self._predict(every, every * 0, every[:0], OWN_ROWS)
 
     def at(self, sweep: int, rows: Array, points: Array) -> Array:
         return self._predict(rows, points, self.engine.owned[sweep], purpose(self.sweeps[sweep]))
@@ -61,12 +65,12 @@ class PipelineBatch(Batch):
             batch = splice(rows[part], points[part])
             for step in parts.rest:
                 batch = step.transform(batch)
-            return self.model.read(self.model.call(parts.final, batch), len(rows[part]))
+            return self.model.select(read_predictions(self.model.call(parts.final, batch), len(rows[part])).values)
 
         is_network = type(parts.final.model).__name__.startswith("MLP")
         width = 1 if scipy.sparse.issparse(self.rows) else len(parts.owners)
         with explaining(self.frame.iloc[:0], reason, len(rows)):
-            return in_batches(predict, len(rows), width, len(self.model.settled.picked), _BATCH_ROWS * is_network)
+            return in_batches(predict, len(rows), width, self.model.width, _BATCH_ROWS * is_network)
 
 
 def _splicer(own: Any, moved: Any, owned: Array) -> Any:

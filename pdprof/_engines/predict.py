@@ -9,7 +9,7 @@ import pandas as pd
 from pdprof._engines.base import Batch, Engine, Sweep
 from pdprof._errors import listing
 from pdprof._inputs.frame import column, select
-from pdprof._models.model import Model
+from pdprof._models.model import Predictor
 from pdprof._stats.arrays import Array
 
 BATCH_ROWS = 2**15
@@ -56,14 +56,14 @@ class PredictBatch(Batch):
             batch = substitute(self._inputs, rows[part], changed, points[part])
             return self.model.predict_batch(batch, purpose(changed))
 
-        return in_batches(predict, len(rows), len(self.model.columns), len(self.model.settled.picked))
+        return in_batches(predict, len(rows), len(self.model.columns), self.model.width)
 
 
 def purpose(sweep: Sweep) -> str:
     return f"the profile of {listing(sweep)}, with grid values in place of the rows' own"
 
 
-def predict_rows(model: Model, frame: pd.DataFrame) -> Array:
+def predict_rows(model: Predictor, frame: pd.DataFrame) -> Array:
     return in_batches(lambda part: model.predict(frame.iloc[part]), len(frame), len(model.columns), 1)
 
 

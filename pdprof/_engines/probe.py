@@ -7,7 +7,7 @@ from pdprof._engines.base import Engine, Sweep, Unsupported, sweep_size
 from pdprof._engines.predict import predict_rows, substitute
 from pdprof._errors import warn
 from pdprof._inputs.frame import column, select
-from pdprof._models.model import Model
+from pdprof._models.model import BoundModel, Predictor
 from pdprof._stats.arrays import Array
 
 PROBE_ROWS = 16
@@ -19,26 +19,27 @@ def probe_positions(length: int) -> Array:
     return np.unique(np.linspace(0, length - 1, min(length, PROBE_ROWS)).astype(np.intp))
 
 
-def check_row_by_row(model: Model, probe: pd.DataFrame, sweeps: list[Sweep]) -> None:
-    """Refuse a model whose prediction for a row changes with the rows beside it.
-
-    A term such as x - x.mean() would be recomputed on every batch, and give a wrong curve without a sign.
-    This first call also settles the model's outputs.
-    """
+def probe_model(model: BoundModel, probe: pd.DataFrame, sweeps: list[Sweep]) -> Predictor:
+    """Call the model for the first time, on rows from both ends of the sweeps."""
     inputs = select(probe, model.columns)
     rows = np.resize(np.arange(len(inputs))[::-5], 8)
     both = substitute(inputs, rows, {}, rows)
     for sweep in sweeps:
         both = substitute(both, np.arange(8), sweep, np.repeat([0, sweep_size(sweep) - 1], 4))
     try:
-        whole = model.predict_batch(both.copy(), _PURPOSE)
+        returned = model.ask(both.copy(), _PURPOSE)
     except Exception:
         # Setting every variable at once can make rows that the real work never asks for.
         if len(sweeps) < 2:
             raise
-        for sweep in sweeps:
-            check_row_by_row(model, probe, [sweep])
-        return
+        return [probe_model(model, probe, [sweep]) for sweep in sweeps][-1]
+    predictor = model.probed(returned)
+    _check_row_by_row(predictor, both, predictor.select(returned.values))
+    return predictor
+
+
+def _check_row_by_row(model: Predictor, both: pd.DataFrame, whole: Array) -> None:
+    """A term such as x - x.mean() would be recomputed on every batch, and give a wrong curve without a sign."""
     if _agree(model.predict_batch(both.iloc[4:].copy(), _PURPOSE), whole[4:], whole):
         return
     if not _agree(model.predict_batch(both.copy(), _PURPOSE), whole, whole):

@@ -1,6 +1,6 @@
 """`diagnose`: which profile to trust for each variable."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ from pdprof._explain.advice import advise
 from pdprof._explain.profile.neighbours import Partner
 from pdprof._explain.profile.request import Request
 from pdprof._explain.profile.run import Profiles, run_profile
-from pdprof._run.study import Study
-from pdprof._stats.arrays import divide
+from pdprof._inputs.roles import Roles
+from pdprof._run.drawing import in_memory
+from pdprof._run.setup import Options, Setup
+from pdprof._stats.arrays import Array, divide
 from pdprof._stats.placement import curve_mean, interpolated_sd
-from pdprof._types import Columns, Data, EngineName, PerRow, Scale
+from pdprof._types import Columns, Data, EngineName, Output, PerRow, Scale
 
 EVIDENCE = Request(("partial", "local", "accumulated"), support=True, heterogeneity=True)
 MOST_LAZY_ROWS = 50_000
@@ -23,13 +25,13 @@ _LEAST_HETEROGENEITY = 0.1
 
 def diagnose(
     data: Data,
-    model: Any,
+    model: object,
     var: Columns | None = None,
     *,
     features: Columns | None = None,
     categorical: Columns | None = None,
     weights: PerRow | None = None,
-    output: Hashable | list[Any] | None = None,
+    output: Output = None,
     scale: Scale | None = None,
     sample: int | None = None,
     seed: int = 0,
@@ -68,13 +70,11 @@ def diagnose(
     """
     if isinstance(model, Mapping):
         raise TypeError("diagnose takes one model, not a dict. Call it once for each.")
-    study = Study.open(
-        data, model, var, features=features, categorical=categorical, output=output, scale=scale, sample=sample,
-        seed=seed, engine=engine, progress=progress, weights=weights,
-    )  # fmt: skip
-    if study.table.lazy:
-        study.table = study.table_of(study.drawn(MOST_LAZY_ROWS))
-    return diagnose_profiles(run_profile(study, EVIDENCE))
+    options = Options(features, categorical, output, scale, sample, seed, engine, progress)
+    setup = Setup.of(data, model, var, Roles(weights=weights), options)
+    if setup.table.lazy:
+        setup, _ = in_memory(setup, MOST_LAZY_ROWS)
+    return diagnose_profiles(run_profile(setup, EVIDENCE))
 
 
 def diagnose_profiles(profiles: Profiles) -> pd.DataFrame:
@@ -92,11 +92,11 @@ def diagnose_profiles(profiles: Profiles) -> pd.DataFrame:
 def _row(profiles: Profiles, index: int) -> dict[str, Any]:
     grid = profiles.grids[index]
     one = profiles.dataset.isel(variable=index, point=slice(len(grid)))
-    partial, local, accumulated = one["yhat"].values.reshape(3, -1, len(grid))
+    partial, local, accumulated = (one["yhat"].sel(kind=kind).values for kind in ("partial", "local", "accumulated"))
     weight, overlap = one["weight"].values, one["weight_overlap"].values
 
-    def pooled(variances: Any) -> float:
-        return float(np.sqrt(np.mean(variances)))
+    def pooled(variances: Array | None) -> float:
+        return float(np.sqrt(np.mean(np.asarray(variances))))
 
     with np.errstate(invalid="ignore"):
         importance, ld_gap, al_gap = (

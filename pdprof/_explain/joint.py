@@ -1,45 +1,52 @@
 """`joint_profile`: check the request, run it, label it."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from pdprof._engines.base import Engine, SharedCurves, Sweep
 from pdprof._errors import check_choice, listing
-from pdprof._explain.profile.fields import warn_of_gaps
 from pdprof._explain.profile.request import long_names
-from pdprof._explain.profile.walk import Walks, walk_jobs
+from pdprof._explain.profile.walk import Walks
+from pdprof._explain.shared import Baseline, study_axes, warn_of_bad_predictions
 from pdprof._inputs.grid import Grid, LineGrid
-from pdprof._inputs.levels import Groups
-from pdprof._inputs.rows import Rows
+from pdprof._inputs.roles import Roles
+from pdprof._inputs.variable import GridRule
 from pdprof._limits import check_grid_size
+from pdprof._partitions import Table
 from pdprof._result.joint import joint_dataset
 from pdprof._result.layout import Axis
-from pdprof._run.study import Study
-from pdprof._stats.merging import merge
-from pdprof._stats.second_order import SecondOrder, Side, cell_totals
-from pdprof._types import Columns, Data, EngineName, PerRow, Scale
+from pdprof._run.drawing import sampled
+from pdprof._run.loop import Chunk, Task, run
+from pdprof._run.setup import Options, Setup
+from pdprof._run.study import Size, Study
+from pdprof._run.survey import survey
+from pdprof._stats.arrays import Array
+from pdprof._stats.means import Means, Spread
+from pdprof._stats.merging import Fieldwise
+from pdprof._stats.second_order import CellSummary, SecondOrder, Side, cell_totals
+from pdprof._types import Columns, Data, EngineName, GridChoice, Output, PerRow, Scale
 
 _CORNERS_PER_ROW = 16  # four for each of up to four cells
 
 
 def joint_profile(
     data: Data,
-    model: Any,
+    model: object,
     var: Iterable[Hashable],
     kind: str | Iterable[str] = "partial",
     *,
-    grid: int | Iterable[Any] | Mapping[Any, Any] | None = None,
+    grid: GridChoice = None,
     spacing: Literal["quantile", "uniform"] = "quantile",
     by: PerRow | None = None,
     weights: PerRow | None = None,
     features: Columns | None = None,
     categorical: Columns | None = None,
-    output: Hashable | list[Any] | None = None,
+    output: Output = None,
     scale: Scale = "response",
     sample: int | None = None,
     seed: int = 0,
@@ -76,60 +83,48 @@ def joint_profile(
     kinds = long_names(kind)
     for name in kinds:
         check_choice("kind", name, ("partial", "accumulated"))
-    check_choice("spacing", spacing, ("quantile", "uniform"))
-    study = Study.open(
-        data, model, var, features=features, categorical=categorical, output=output, scale=scale, sample=sample,
-        seed=seed, engine=engine, progress=progress, weights=weights, by=by,
-    )  # fmt: skip
-    if var is None or len(study.labels) < 2:
+    options = Options(features, categorical, output, scale, sample, seed, engine, progress)
+    setup = Setup.of(data, model, var, Roles(weights=weights, by=by), options)
+    if var is None or len(setup.labels) < 2:
         raise ValueError("var must list two or more different columns. For one variable, use profile().")
-    if "accumulated" in kinds and len(study.labels) > 2:
+    if "accumulated" in kinds and len(setup.labels) > 2:
         raise ValueError('kind="accumulated" takes exactly two variables. For more, use kind="partial".')
-    variables = study.variables(grid)
-    walking = walk_jobs(study, variables) if "accumulated" in kinds else {}
-    survey = study.survey(variables, spacing, walking, most_intervals=20 if len(variables) == 2 else 10)
-    grids, shape = survey.grids, tuple(map(len, survey.grids))
-    check_grid_size(math.prod(shape), listing(study.labels))
-    size, remedy = math.prod(shape) * survey.groups.count * len(kinds), "Ask for fewer grid points or groups."
-    study.check_size(size, remedy)
-    axes = study.try_models(survey.probe, [one.sweep() for one in grids])
-    study.check_size(size, remedy)
+    walks = Walks(setup, is_wanted="accumulated" in kinds)
+    found = survey(setup, GridRule(grid, spacing, most_intervals=20 if len(setup.labels) == 2 else 10), walks.tasks)
+    points = math.prod(map(len, found.grids))
+    check_grid_size(points, listing(setup.labels))
+    size = Size(points * found.groups.count * len(kinds), "Ask for fewer grid points or groups.")
+    return _run_joint(Study.of(setup, found, size), kinds, walks.orders(found), spacing)
 
-    walks = Walks(study, survey)
-    second_order = [
-        SecondOrder(*(_side(one, walks.of(model, one)) for one in grids)) if "accumulated" in kinds else None
-        for model in study.models
-    ]
-    sampling = study.sampling(survey.length)
-    table = study.table_of(study.table.reduce(sampling)) if sampling else study.table
-    per_row = math.prod(shape) if "partial" in kinds else 4
-    choosers = study.choosers(survey.probe, per_row * min(survey.length, sample or survey.length))
+
+def _run_joint(study: Study, kinds: list[str], orders: list[list[Array | None]], spacing: str) -> xr.Dataset:
+    grids, shape = study.survey.grids, tuple(map(len, study.survey.grids))
+    estimators = [SecondOrder(*map(_side, grids, order)) if "accumulated" in kinds else None for order in orders]
+    table = sampled(study.table, study.setup.options, study.survey.length)
+    choosers = study.choosers(study.averaged_rows * (math.prod(shape) if "partial" in kinds else 4))
     engines = [chooser.engine([_product(grids)], means_only=kinds == ["partial"]) for chooser in choosers]
-    summary = table.reduce(_Joint(engines, grids, survey.groups, "partial" in kinds, second_order), "Joint profile")
 
-    means = [part["means"] if isinstance(part, dict) else part for key, part in summary.items() if key != "n"]
-    if not all(part.finite for part in means):
-        warn_of_gaps(study.labels)
+    counting = _CountCells(grids)
+    baselines = [Baseline(engine) for engine in engines]
+    surfaces = [
+        _Surface(one, grids, "partial" in kinds, second) for one, second in zip(engines, estimators, strict=True)
+    ]
+    tasks = [task for pair in zip(baselines, surfaces, strict=True) for task in pair]
+    found = run(table, [counting, *tasks], "Joint profile", study.survey.groups)
+    if not all(found[task].finite for task in baselines) or not all(found[task].finite for task in surfaces):
+        warn_of_bad_predictions(study.setup.labels)
 
-    def finished(index: int, name: str) -> Any:
-        part, estimator = summary[index, name], second_order[index]
-        return estimator.finish(part) if estimator and name == "accumulated" else part.estimate().value
-
-    yhat, baseline = (
-        np.array([[finished(index, name) for index in range(len(engines))] for name in names]).swapaxes(-1, -2)
-        for names in (kinds, ["baseline"])
-    )
-    axes |= {"kind": Axis(kinds, len(kinds) > 1), "group": Axis(survey.groups.labels)}
+    yhat = np.array([[found[task].by_kind[kind] for task in surfaces] for kind in kinds]).swapaxes(-1, -2)
+    baseline = np.array([found[task].estimate().value[:, 0] for task in baselines])
+    axes = study_axes(study) | {"kind": Axis(kinds, len(kinds) > 1)}
     settings = study.settings(engines) | {"spacing": spacing}
-    return joint_dataset(
-        grids, yhat.reshape(*yhat.shape[:-1], *shape), summary["n"], baseline[0, ..., 0], axes, settings
-    )
+    return joint_dataset(grids, yhat.reshape(*yhat.shape[:-1], *shape), found[counting], baseline, axes, settings)
 
 
-def _side(grid: Grid, walk: Any) -> Side:
+def _side(grid: Grid, walk: Array | None) -> Side:
     if len(grid) < 2:
         raise ValueError(f"{grid.label!r} is constant, or its grid has one point, so there is no step to accumulate.")
-    return Side(np.arange(len(grid)), grid.offsets) if isinstance(grid, LineGrid) else Side(walk, None)
+    return Side(np.arange(len(grid)), grid.offsets) if isinstance(grid, LineGrid) else Side(np.asarray(walk), None)
 
 
 def _product(grids: list[Grid]) -> Sweep:
@@ -137,35 +132,52 @@ def _product(grids: list[Grid]) -> Sweep:
     return {grid.label: grid.points.take(index) for grid, index in zip(grids, indices, strict=True)}
 
 
-@dataclass(frozen=True)
-class _Joint:
-    """A job whose summary has "n", and entries by (model, name)."""
-
-    engines: list[Engine]
+@dataclass(frozen=True, eq=False)
+class _CountCells(Task[Array, Array]):
     grids: list[Grid]
-    groups: Groups
-    partial: bool
-    second_order: list[SecondOrder | None]
 
-    def __call__(self, rows: Rows) -> dict[Any, Any]:
-        shape = tuple(map(len, self.grids))
-        nearest = [grid.place(rows.frame).nearest for grid in self.grids]
-        summary = {"n": cell_totals(nearest, shape, self.groups.of(rows.side.get("by"), len(rows)))}
-        counted = rows.weighted()
-        for index, engine in enumerate(self.engines):
-            for chunk in counted.chunks(engine.chunk_rows(math.prod(shape) if self.partial else 4 * _CORNERS_PER_ROW)):
-                summary = merge(summary, self._summarise(index, chunk))
-                rows.advance(len(chunk) / len(counted) / len(self.engines))
-        return summary
+    def summarise(self, chunk: Chunk) -> Array:
+        nearest = [grid.place(chunk.rows.frame).nearest for grid in self.grids]
+        return cell_totals(nearest, tuple(map(len, self.grids)), chunk.grouping)
 
-    def _summarise(self, index: int, rows: Rows) -> dict[Any, Any]:
-        batch, estimator = self.engines[index].load(rows.frame), self.second_order[index]
-        groups = self.groups.of(rows.side.get("by"), len(rows))
-        placements = [grid.place(rows.frame) for grid in self.grids] if estimator else []
-        curves = SharedCurves(batch, 0, estimator.needs(placements) if estimator and not self.partial else None)
-        found: dict[Any, Any] = {(index, "baseline"): batch.own_means(rows.weights, groups)}
-        if self.partial:
-            found[index, "partial"] = curves.means(rows.weights, groups, 0)
-        if estimator:
-            found[index, "accumulated"] = estimator.summarise(placements, rows.weights, groups, curves)
-        return found
+
+@dataclass(frozen=True)
+class _SurfaceSummary(Fieldwise):
+    partial: Means | None
+    accumulated: CellSummary | None
+
+
+class _Surfaces(NamedTuple):
+    by_kind: dict[str, Array]  # by (group, point, output)
+    finite: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Surface(Task[_SurfaceSummary, _Surfaces]):
+    engine: Engine
+    grids: list[Grid]
+    is_partial: bool
+    second_order: SecondOrder | None
+
+    @property
+    def points_per_row(self) -> int:
+        return math.prod(map(len, self.grids)) if self.is_partial else 4 * _CORNERS_PER_ROW
+
+    def summarise(self, chunk: Chunk) -> _SurfaceSummary:
+        weights, groups, estimator = chunk.rows.weights, chunk.grouping, self.second_order
+        placements = [grid.place(chunk.rows.frame) for grid in self.grids] if estimator else []
+        needs = estimator.needs(placements) if estimator and not self.is_partial else None
+        curves = SharedCurves(chunk.batch, 0, needs)
+        return _SurfaceSummary(
+            curves.means(weights, groups, Spread.NONE) if self.is_partial else None,
+            estimator.summarise(placements, weights, groups, curves) if estimator else None,
+        )
+
+    def finish(self, summary: _SurfaceSummary, table: Table) -> _Surfaces:
+        by_kind, finite = {}, True
+        if summary.partial:
+            by_kind["partial"], finite = summary.partial.estimate().value, summary.partial.finite
+        if summary.accumulated and self.second_order:
+            by_kind["accumulated"] = self.second_order.finish(summary.accumulated)
+            finite &= summary.accumulated.means.finite
+        return _Surfaces(by_kind, finite)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pdprof._inputs.encoding import hashable
 from pdprof._inputs.frame import Label, column, select
+from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
 from pdprof._stats.arrays import Array
 from pdprof._stats.merging import Summary
@@ -27,12 +28,12 @@ class DistinctRows(Summary):
 
     @classmethod
     def of(cls, rows: Rows, labels: list[Label], with_groups: bool = False) -> Self:
-        side = {"by": rows.side["by"]} if with_groups and "by" in rows.side else {}
+        roles = Roles(by=rows.by if with_groups else None)
         hashes: Array = np.zeros(len(rows), np.uint64)
-        for values in [*(column(rows.frame, label) for label in sorted(labels, key=str)), *side.values()]:
+        for values in [*(column(rows.frame, label) for label in sorted(labels, key=str)), *roles]:
             hashes = pd.util.hash_array(hashes) ^ pd.util.hash_pandas_object(hashable(values), index=False).to_numpy()
         kept = np.flatnonzero(rows.weights > 0)
-        found = cls(Rows(select(rows.frame, labels), side), hashes[kept], rows.weights[kept], np.ones(len(kept)))
+        found = cls(Rows(select(rows.frame, labels), roles), hashes[kept], rows.weights[kept], np.ones(len(kept)))
         return found._lowest(kept)
 
     def merge(self, other: Self) -> Self:

@@ -40,6 +40,10 @@ def is_numeric(values: pd.Series) -> bool:
     return family(values) in ("integer", "float", "boolean")
 
 
+def has_levels(values: pd.Series) -> bool:
+    return family(values) in ("category", "boolean")
+
+
 def integers(values: pd.Series) -> Array:
     """As 64-bit integers, with 0 in the gaps."""
     wide = np.uint64 if values.dtype.kind == "u" else np.int64

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pdprof._inputs.dtypes import family
+from pdprof._inputs.dtypes import has_levels
 from pdprof._inputs.frame import Label, column
 from pdprof._inputs.line import Line
 from pdprof._stats.arrays import Array
@@ -23,7 +23,7 @@ class Encoded:
 
 def encode(frame: pd.DataFrame, label: Label, categorical: Collection[Label]) -> Encoded:
     values = column(frame, label)
-    if label not in categorical and family(values) not in ("category", "boolean"):
+    if label not in categorical and not has_levels(values):
         return Encoded(*Line.of(values).read(values), ordered=True)
     codes = pd.factorize(hashable(values))[0] + 1
     return Encoded(codes, np.ones(len(values), bool), ordered=False)

@@ -69,11 +69,6 @@ def select(frame: pd.DataFrame, labels: Iterable[Label]) -> pd.DataFrame:
     return frame.iloc[:, positions(frame, labels)]
 
 
-def given_target(data: Any, target: Any) -> Any:
-    """The argument, or else what a pandas frame declares in its `attrs`."""
-    return data.attrs.get("target") if target is None and isinstance(data, pd.DataFrame) else target
-
-
 def column(frame: pd.DataFrame, label: Label, argument: str = "column") -> pd.Series:
     if frame.columns.is_unique and not isinstance(frame.columns, pd.MultiIndex) and label in frame.columns:
         return frame.iloc[:, cast(int, frame.columns.get_loc(label))]

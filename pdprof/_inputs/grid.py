@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ class _Points(ABC):
 
 @dataclass(frozen=True)
 class LevelGrid(_Points):
-    levels: list[Any]
+    levels: list[Label]
     ordered: bool
 
     def place(self, frame: pd.DataFrame) -> Placement:
@@ -75,11 +74,11 @@ class LineGrid(_Points):
         """If not, the column was sketched, and `quartile_windows` must see the rows once more."""
         return all(low == high for low, high in self.quartile_brackets)
 
-    def quartile_windows(self, frame: pd.DataFrame) -> dict[int, Window]:
+    def quartile_windows(self, frame: pd.DataFrame) -> tuple[Window, ...]:
         keys, usable = self.line.read(column(frame, self.label))
-        return {index: Window.of(keys[usable], *ends) for index, ends in enumerate(self.quartile_brackets)}
+        return tuple(Window.of(keys[usable], *ends) for ends in self.quartile_brackets)
 
-    def auto_bandwidth(self, windows: dict[int, Window] | None) -> float:
+    def auto_bandwidth(self, windows: tuple[Window, ...] | None) -> float:
         if windows is None:
             values = [high for _, high in self.quartile_brackets]
         else:

@@ -3,20 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from pdprof._errors import listing, warn
+from pdprof._inputs.frame import Label
 from pdprof._limits import MOST_COUNTED_LEVELS
 from pdprof._stats.arrays import Array
-from pdprof._stats.grouping import Grouping
 from pdprof._stats.merging import Summary, merge
 
 
-def factorise(values: pd.Series) -> tuple[Array, list[Any]]:
+def factorise(values: pd.Series) -> tuple[Array, list[Label]]:
     """Codes, -1 where missing, and the levels that they stand for."""
     try:
         codes, levels = pd.factorize(values)
@@ -28,14 +27,14 @@ def factorise(values: pd.Series) -> tuple[Array, list[Any]]:
     return codes, levels.tolist()
 
 
-def codes_in(values: pd.Series, levels: list[Any]) -> Array:
+def codes_in(values: pd.Series, levels: list[Label]) -> Array:
     """Each value's position in `levels`, or -1. A level of None stands for missing values."""
     position = {level: index for index, level in enumerate(levels)}
     codes, found = factorise(values)
     return np.array([position.get(level, -1) for level in [*found, None]], dtype=np.intp)[codes]
 
 
-def in_order(levels: Iterable[Any], dtype: Any) -> list[Any]:
+def in_order(levels: Iterable[Label], dtype: object) -> list[Label]:
     """In the dtype's declared order, else sorted; None comes last."""
     present = [level for level in levels if level is not None]
     last = [None] * (None in levels)
@@ -48,7 +47,7 @@ def in_order(levels: Iterable[Any], dtype: Any) -> list[Any]:
         return [*sorted(present, key=lambda level: (str(level), type(level).__name__)), *last]
 
 
-def warn_of_stray_spaces(levels: Iterable[Any], name: Any) -> None:
+def warn_of_stray_spaces(levels: Iterable[Label], name: object) -> None:
     """They are kept apart, since a model keeps them apart, but they are seldom meant to be."""
     spellings = defaultdict(list)
     for level in levels:
@@ -62,19 +61,12 @@ def warn_of_stray_spaces(levels: Iterable[Any], name: Any) -> None:
         )
 
 
-def group_labels(found: Iterable[Any], by: pd.Series) -> list[Any]:
-    """The groups that were found in the column `by`, in the order of a result."""
-    labels = in_order(found, by.dtype)
-    warn_of_stray_spaces(labels, by.name)
-    return labels
-
-
 @dataclass(frozen=True)
 class LevelCounts(Summary):
     """Rows by level, with the missing ones under None."""
 
-    counts: dict[Any, int]
-    name: Any
+    counts: dict[Label, int]
+    name: object
 
     @classmethod
     def of(cls, values: pd.Series) -> Self:
@@ -90,19 +82,3 @@ class LevelCounts(Summary):
                 "Pool the rare ones, or leave the column out."
             )
         return type(self)(counts, self.name)
-
-
-@dataclass(frozen=True)
-class Groups:
-    """The labels of `by`; None where the rows are not grouped."""
-
-    labels: list[Any] | None = None
-
-    @cached_property
-    def count(self) -> int:
-        return 1 if self.labels is None else len(self.labels)
-
-    def of(self, by: pd.Series | None, length: int) -> Grouping:
-        if self.labels is None or by is None:
-            return Grouping.single(length)
-        return Grouping(codes_in(by, self.labels), self.count)

@@ -1,44 +1,48 @@
 """One partition of the data, with the weights, groups and target that go with it."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
 
 from pdprof._inputs.dtypes import to_numbers
+from pdprof._inputs.roles import Roles
 from pdprof._stats.arrays import Array
 from pdprof._stats.merging import Summary
-
-
-def _ignore(share: float) -> None:
-    pass
 
 
 @dataclass(frozen=True)
 class Rows(Summary):
     frame: pd.DataFrame
-    side: dict[str, pd.Series] = field(default_factory=dict)  # by role, paired by position
+    roles: Roles[pd.Series] = field(default_factory=Roles)  # paired with the frame by position
     start: int = 0  # the position of the first row in the whole table
-    advance: Callable[[float], None] = _ignore  # reports a further share of this partition as done
 
     def __len__(self) -> int:
         return len(self.frame)
 
+    @property
+    def by(self) -> pd.Series | None:
+        return self.roles.by
+
+    @property
+    def target(self) -> pd.Series:
+        """For work that is only ever planned where there is one."""
+        return cast(pd.Series, self.roles.target)
+
     @cached_property
     def weights(self) -> Array:
-        if "weights" not in self.side:
+        given = self.roles.weights
+        if given is None:
             return np.ones(len(self))
-        given = self.side["weights"]
         name = "weights" if given.name is None else f"weights ({given.name!r})"
         weights = to_numbers(given, name).value
         check_weights(weights, name)
         return weights
 
     def take(self, rows: Array | slice) -> "Rows":
-        return Rows(self.frame.iloc[rows], {role: values.iloc[rows] for role, values in self.side.items()})
+        return Rows(self.frame.iloc[rows], self.roles.map(lambda _, values: values.iloc[rows]))
 
     def weighted(self) -> "Rows":
         """Without the rows of zero weight."""
@@ -49,15 +53,12 @@ class Rows(Summary):
         first, last = np.searchsorted(positions, [self.start, self.start + len(self)])
         return self.take(positions[first:last] - self.start)
 
-    def chunks(self, size: int) -> Iterator["Rows"]:
-        for start in range(0, len(self), size):
-            yield self.take(slice(start, start + size))
-
     def merge(self, other: Self) -> Self:
         if not len(self) or not len(other):
             return self if len(self) else other
-        side = {role: pd.concat([values, other.side[role]]) for role, values in self.side.items()}
-        return replace(self, frame=pd.concat([self.frame, other.frame]), side=side)
+        later = iter(other.roles)
+        roles = self.roles.map(lambda _, values: pd.concat([values, next(later)]))
+        return replace(self, frame=pd.concat([self.frame, other.frame]), roles=roles)
 
 
 def check_weights(weights: Array, name: str) -> None:

@@ -1,30 +1,52 @@
 """Survey a column, and choose its grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from pdprof._errors import check_count, is_whole, listing, suggestion, warn
-from pdprof._inputs.dtypes import describe, family, looks_like_numbers
+from pdprof._errors import check_choice, check_count, is_whole, listing, suggestion, warn
+from pdprof._inputs.dtypes import describe, has_levels, looks_like_numbers
 from pdprof._inputs.frame import Label, column
 from pdprof._inputs.grid import Grid, LevelGrid, LineGrid
 from pdprof._inputs.levels import LevelCounts, in_order, warn_of_stray_spaces
 from pdprof._inputs.line import Line
 from pdprof._limits import check_grid_size
 from pdprof._stats.arrays import Array, difference, nearest_index
+from pdprof._stats.merging import Fieldwise
 from pdprof._stats.moments import Moments, Numbers
 from pdprof._stats.sketch import Sketch
 from pdprof._stats.spacing import default_intervals, quantile_points, quartile_ranks, uniform_points
+from pdprof._types import GridChoice
 
 _MOST_LEVELS = 50
 _SKETCH_CAPACITY = 2**15
 _NEAR = 0.5  # standard deviations from a real value, within which a grid point is backed by data
 
 
-class NoValuesError(ValueError):
-    """The column has nothing to make a grid from."""
+@dataclass(frozen=True)
+class GridRule:
+    grid: GridChoice = None
+    spacing: str = "quantile"
+    most_intervals: int = 50  # by default
+
+    def __post_init__(self) -> None:
+        check_choice("spacing", self.spacing, ("quantile", "uniform"))
+
+
+@dataclass(frozen=True)
+class ColumnSurvey(Fieldwise):
+    missing: list[pd.Series]  # an example from each partition that has any
+    infinite: list[pd.Series] = field(default_factory=list)  # likewise
+    levels: LevelCounts | None = None  # for categories
+    sketch: Sketch | None = None  # for numbers
+    moments: Moments | None = None
+
+    @property
+    def gap(self) -> pd.Series | None:
+        """The value that stands for "missing" in this column, if it has one."""
+        return next(iter(self.missing or sorted(self.infinite, key=lambda one: -one.iloc[0])), None)
 
 
 @dataclass(frozen=True)
@@ -32,60 +54,56 @@ class Variable:
     label: Label
     line: Line | None  # None for categories
     declared: bool  # named in `categorical=`
+    rule: GridRule
     size: int | None = None
     given: pd.Series | None = None
 
     @classmethod
-    def of(cls, schema: pd.DataFrame, label: Label, declared: bool = False, grid: Any = None) -> Self:
+    def of(cls, schema: pd.DataFrame, label: Label, declared: bool, grid: Any, rule: GridRule) -> Self:
+        """`grid` is this variable's part of the rule's."""
         values = column(schema, label)
         if values.dtype.kind == "c":
             raise TypeError(f"Column {label!r} holds complex numbers, which have no order. Use its real part.")
-        line = None if declared or family(values) in ("category", "boolean") else Line.of(values)
+        line = None if declared or has_levels(values) else Line.of(values)
         if grid is None:
-            return cls(label, line, declared)
+            return cls(label, line, declared, rule)
         if is_whole(grid):
             check_count("grid", grid, least=2)
             check_grid_size(grid, repr(label))
-            return cls(label, line, declared, size=int(grid))
-        return cls(label, line, declared, given=_given_values(grid, label))
+            return cls(label, line, declared, rule, size=int(grid))
+        return cls(label, line, declared, rule, given=_given_values(grid, label))
 
-    def survey(self, frame: pd.DataFrame, bounded: bool) -> dict[str, Any]:
+    def survey(self, frame: pd.DataFrame, bounded: bool) -> ColumnSurvey:
         values = column(frame, self.label)
-        missing = np.flatnonzero(values.isna().to_numpy())
-        found: dict[str, Any] = {"gaps": [values.iloc[missing[:1]].copy()] if len(missing) else []}
+        absent = np.flatnonzero(values.isna().to_numpy())
+        missing = [values.iloc[absent[:1]].copy()] if len(absent) else []
         if self.line is None:
-            return {**found, "levels": LevelCounts.of(values)}
+            return ColumnSurvey(missing, levels=LevelCounts.of(values))
         keys, usable = self.line.read(values)
         unusable = np.flatnonzero(~usable)
-        if len(unusable):
-            found["infinite"] = [values.iloc[unusable[[keys[unusable].argmax()]]].copy()]
+        infinite = [values.iloc[unusable[[keys[unusable].argmax()]]].copy()] if len(unusable) else []
         sketch = Sketch.of(keys[usable])
         capacity = max(_SKETCH_CAPACITY, self.size or 0, 0 if self.given is None else len(self.given))
-        found["moments"] = Moments.of([Numbers.of(sketch.values)], sketch.counts)
-        return {**found, "sketch": sketch.bounded(capacity if bounded else None)}
+        moments = Moments.of([Numbers.of(sketch.values)], sketch.counts)
+        return ColumnSurvey(missing, infinite, sketch=sketch.bounded(capacity if bounded else None), moments=moments)
 
-    def grid(self, survey: dict[str, Any], dtype: Any, spacing: str, most_intervals: int = 50) -> Grid:
-        gaps = survey["gaps"] or sorted(survey.get("infinite", []), key=lambda gap: -gap.iloc[0])
-        gap = gaps[0] if gaps else None
-        if self.line is None:
-            return self._level_grid(survey["levels"].counts, dtype, gap)
-        return self._line_grid(self.line, survey, gap, spacing, most_intervals)
+    def grid(self, survey: ColumnSurvey, dtype: object) -> Grid | None:
+        """None if the column has nothing to make one from."""
+        if self.line and survey.sketch and survey.moments:
+            return self._line_grid(self.line, survey.sketch, float(survey.moments.sd[0, 0]), survey.gap)
+        return self._level_grid(survey.levels.counts if survey.levels else {}, dtype, survey.gap)
 
-    def _line_grid(
-        self, line: Line, survey: dict[str, Any], gap: pd.Series | None, spacing: str, most_intervals: int
-    ) -> LineGrid:
-        sketch: Sketch = survey["sketch"]
-        intervals = self.size - 1 if self.size else default_intervals(sketch.n, most_intervals)
+    def _line_grid(self, line: Line, sketch: Sketch, sd: float, gap: pd.Series | None) -> LineGrid | None:
+        intervals = self.size - 1 if self.size else default_intervals(sketch.n, self.rule.most_intervals)
         if self.given is not None:
             line, keys = line.parse(self.given, f"grid for {self.label!r}")
         elif not sketch.n:
-            raise self._no_values()
-        elif spacing == "uniform":
+            return None
+        elif self.rule.spacing == "uniform":
             keys = line.rounded(uniform_points(sketch, intervals))
         else:
             keys = quantile_points(sketch, intervals)
         keys, real = np.unique(keys), sketch.values.astype(line.key_dtype, copy=False)
-        sd = float(survey["moments"].sd[0, 0])
         backed, brackets = np.zeros(len(keys), bool), []
         if sketch.n:
             backed = np.abs(difference(keys, real[nearest_index(real, keys)])) <= _NEAR * sd
@@ -93,7 +111,7 @@ class Variable:
         discrete = not sketch.slack and len(real) <= len(keys) and bool(np.isin(real, keys).all())
         return LineGrid(self.label, line.write(keys), gap, backed, line, keys, discrete, sketch.n, sd, brackets)
 
-    def _level_grid(self, counts: dict[Any, int], dtype: Any, gap: pd.Series | None) -> LevelGrid:
+    def _level_grid(self, counts: dict[Label, int], dtype: object, gap: pd.Series | None) -> LevelGrid | None:
         present = [level for level in in_order(counts, dtype) if level is not None]
         warn_of_stray_spaces(present, self.label)
         if not self.declared and not isinstance(dtype, pd.CategoricalDtype):
@@ -106,14 +124,14 @@ class Variable:
         if self.given is not None:
             levels = self._given_levels(self.given, present, dtype)
         elif not present:
-            raise self._no_values()
+            return None
         else:
             levels = self._most_frequent(present, counts)
         ordered = self.given is not None or bool(getattr(dtype, "ordered", False))
         backed: Array = np.array([level in counts for level in levels])
         return LevelGrid(self.label, _as_column(levels, dtype), gap, backed, levels, ordered)
 
-    def _most_frequent(self, present: list[Any], counts: dict[Any, int]) -> list[Any]:
+    def _most_frequent(self, present: list[Label], counts: dict[Label, int]) -> list[Label]:
         most = self.size or _MOST_LEVELS
         if len(present) <= max(most, _MOST_LEVELS):
             return present
@@ -124,7 +142,7 @@ class Variable:
         kept = np.argsort([-counts[level] for level in present], kind="stable")[:most]
         return [present[index] for index in np.sort(kept)]
 
-    def _given_levels(self, given: pd.Series, present: list[Any], dtype: Any) -> list[Any]:
+    def _given_levels(self, given: pd.Series, present: list[Label], dtype: object) -> list[Label]:
         declared = dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) else present
         # Results store some levels, such as intervals, as text; their grid can be given back as it is.
         known = {str(level): level for level in declared} | {level: level for level in declared}
@@ -137,9 +155,6 @@ class Variable:
                 raise ValueError(problem)
             warn(problem)
         return list(dict.fromkeys(known.get(level, level) for level in given.tolist()))
-
-    def _no_values(self) -> NoValuesError:
-        return NoValuesError(f"Column {self.label!r} has only missing or infinite values, so it has no grid.")
 
 
 def _given_values(grid: Any, label: Label) -> pd.Series:
@@ -156,7 +171,7 @@ def _given_values(grid: Any, label: Label) -> pd.Series:
     return given.astype(object) if isinstance(given.dtype, pd.CategoricalDtype) else given
 
 
-def _as_column(levels: list[Any], dtype: Any) -> pd.Series:
+def _as_column(levels: list[Label], dtype: Any) -> pd.Series:
     try:
         points = pd.Series(levels, dtype=dtype)
     except (TypeError, ValueError, OverflowError):

@@ -1,57 +1,51 @@
-"""A model bound to a frame's columns, a scale and a choice of outputs."""
+"""A model in two steps: bound to a frame's columns, and then probed, which tells its outputs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from pdprof._errors import check_choice, listing, suggestion
+from pdprof._errors import check_choice, listing
 from pdprof._inputs.dtypes import describe, looks_like_numbers
 from pdprof._inputs.frame import Label, select
 from pdprof._models.adapter import Adapter
+from pdprof._models.outputs import Outputs
 from pdprof._models.registry import adapt
-from pdprof._models.returned import read_predictions
+from pdprof._models.returned import Returned, read_predictions
 from pdprof._stats.arrays import Array
+from pdprof._types import Columns, Output
+
+OWN_ROWS = "its rows as they are"
 
 
 @dataclass(frozen=True)
-class Outputs:
-    """Which of the model's columns of predictions are kept."""
-
-    picked: list[int]
-    labels: list[Any] | None  # None for a single output without a name
-    is_dimension: bool
-    total: int
-
-
-@dataclass
-class Model:
+class BoundModel:
     adapter: Adapter
     columns: list[Label]  # what it is given
     inputs: list[Label]  # those of them that are not the target or the like
     scale: str
-    output: Any = None
-    outputs: Outputs | None = None  # known after the first prediction
+    output: Output
 
     @classmethod
     def bind(
         cls,
-        model: Any,
+        model: object,
         schema: pd.DataFrame,
         *,
-        features: Any = None,
+        features: Columns | None = None,
         set_aside: Collection[Label] = (),
         scale: str | None = "response",
-        output: Any = None,
+        output: Output = None,
         threads: int | None = None,
     ) -> Self:
         """A `scale` of None means the link where the model has one."""
         adapter = adapt(model, threads)
-        scale = ("link" if adapter.has_link else "response") if scale is None else scale
+        if scale is None:
+            scale = "link" if adapter.has_link else "response"
         check_choice("scale", scale, ("response", "link"))
         if scale == "link" and not adapter.has_link and not adapter.is_identity:
             raise ValueError(
@@ -63,72 +57,64 @@ class Model:
         inputs = [label for label in columns if not (takes_all and label in set_aside)]
         return cls(adapter, columns, inputs, scale, output)
 
-    @property
-    def settled(self) -> Outputs:
-        if self.outputs is None:
-            raise RuntimeError("The model's outputs are not known before its first prediction.")
-        return self.outputs
+    @cached_property
+    def classes(self) -> list[Hashable] | None:
+        return self.adapter.classes
 
-    def predict(self, frame: pd.DataFrame) -> Array:
-        """By (row, output), for a frame of the user's."""
-        return self.predict_batch(select(frame, self.columns).copy(), "its rows as they are")
+    def on_scale(self, scale: str) -> Self:
+        return replace(self, scale=scale)
 
-    def predict_batch(self, batch: pd.DataFrame, purpose: str) -> Array:
-        """For a frame of exactly `columns` that the model is free to overwrite."""
+    def ask(self, batch: pd.DataFrame, purpose: str) -> Returned:
+        """All outputs, for a frame of exactly `columns` that the model is free to overwrite."""
         # With labels 0..n-1, a returned Series can be put back in order whatever the user's index is.
         batch.index = pd.RangeIndex(len(batch))
         length = len(batch)
         with explaining(batch, purpose):
-            return self.read(self.call(self.adapter, self.adapter.prepare(batch)), length)
+            return read_predictions(self.call(self.adapter, self.adapter.prepare(batch)), length)
 
-    def call(self, adapter: Adapter, rows: Any) -> Any:
+    def call(self, adapter: Adapter, rows: object) -> object:
         return adapter.link(rows) if self.scale == "link" else adapter.response(rows)
 
-    def read(self, returned: Any, length: int) -> Array:
-        return self.select(*read_predictions(returned, length))
-
-    @cached_property
-    def classes(self) -> list[Any] | None:
-        return self.adapter.classes
-
-    def select(self, values: Array, labels: list[Any] | None = None) -> Array:
-        """The chosen outputs, from all that the model's library gives."""
-        classes = self.classes
-        if self.outputs and values.shape[1] == 1 and self.outputs.picked == [1] and len(classes or []) == 2:
-            return values
-        if classes is not None and values.shape[1] == len(classes) - 1:
-            # A binary model gives its second class alone; a multinomial one, margins against its first.
-            first = 1 - values if self.scale == "response" else -values * (len(classes) == 2)
-            values = np.hstack([first[:, :1], values])
-        if self.outputs is None:
-            self.outputs = self._choose(values.shape[1], labels)
-        if values.shape[1] != self.outputs.total:
-            raise ValueError(
-                f"The model returned {values.shape[1]} outputs, having returned {self.outputs.total} before. "
-                "It must return the same columns for any rows."
-            )
-        return values if self.outputs.picked == list(range(self.outputs.total)) else values[:, self.outputs.picked]
-
-    def _choose(self, total: int, labels: list[Any] | None) -> Outputs:
-        classes = self.classes
+    def probed(self, returned: Returned) -> "Predictor":
+        """The model with its outputs settled by one of its answers."""
+        total, classes = self._with_first_class(returned.values).shape[1], self.classes
         if classes is not None and len(classes) != total:
             raise ValueError(f"The model has {len(classes)} classes but returned {total} columns. Pass a callable.")
-        labels = classes or labels or list(range(total))
-        if self.output is None:
-            if total == 1:
-                return Outputs([0], None, False, total)
-            picked = [1] if classes is not None and total == 2 else list(range(total))
-            return Outputs(picked, [labels[index] for index in picked], len(picked) > 1, total)
-        several = pd.api.types.is_list_like(self.output) and not isinstance(self.output, tuple)
-        wanted = list(dict.fromkeys(self.output)) if several else [self.output]
-        unknown = [label for label in wanted if label not in labels]
-        if unknown or not wanted:
-            raise KeyError(
-                f"output={self.output!r} is not among the model's outputs ({listing(labels)}). "
-                + suggestion((unknown or [""])[0], labels)
-            )
-        picked = [labels.index(label) for label in wanted]
-        return Outputs(picked, [labels[index] for index in picked], several, total)
+        offered = classes or returned.labels or list[Hashable](range(total))
+        bound = {field.name: getattr(self, field.name) for field in fields(BoundModel)}
+        return Predictor(**bound, outputs=Outputs.choose(self.output, offered, classes is not None))
+
+    def _with_first_class(self, values: Array) -> Array:
+        """A binary model may give its second class alone; a multinomial one, margins against its first."""
+        if self.classes is None or values.shape[1] != len(self.classes) - 1:
+            return values
+        margin = -values if len(self.classes) == 2 else np.zeros_like(values)
+        first = 1 - values if self.scale == "response" else margin
+        return np.hstack([first[:, :1], values])
+
+
+@dataclass(frozen=True)
+class Predictor(BoundModel):
+    """Its predictions are floats by (row, output)."""
+
+    outputs: Outputs
+
+    @property
+    def width(self) -> int:
+        return len(self.outputs.picked)
+
+    def predict(self, frame: pd.DataFrame) -> Array:
+        """For a frame of the user's."""
+        return self.predict_batch(select(frame, self.columns).copy(), OWN_ROWS)
+
+    def predict_batch(self, batch: pd.DataFrame, purpose: str) -> Array:
+        return self.select(self.ask(batch, purpose).values)
+
+    def select(self, values: Array) -> Array:
+        """The chosen outputs, from all that the model's library gives."""
+        if values.shape[1] == 1 and self.outputs.picked == [1] and len(self.classes or []) == 2:
+            return values
+        return self.outputs.pick(self._with_first_class(values))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Turn whatever a model returns into floats by (row, output)."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,14 @@ from pdprof._inputs.dtypes import floats, is_numeric
 from pdprof._stats.arrays import Array
 
 
-def read_predictions(returned: Any, length: int) -> tuple[Array, list[Any] | None]:
-    """The values, and the outputs' labels if they came with any. The model's rows were indexed 0..length-1."""
-    labels = None
+class Returned(NamedTuple):
+    values: Array
+    labels: list[Hashable] | None  # of the outputs, if they came with any
+
+
+def read_predictions(returned: Any, length: int) -> Returned:
+    """The model's rows were indexed 0..length-1."""
+    labels: list[Hashable] | None = None
     if isinstance(returned, pd.Series | pd.DataFrame):
         labels = list(returned.columns) if isinstance(returned, pd.DataFrame) else None
         returned = _in_given_order(returned, length)
@@ -26,7 +32,7 @@ def read_predictions(returned: Any, length: int) -> tuple[Array, list[Any] | Non
             f"each row: length {length}, or shape ({length}, outputs)."
         )
     if type(returned) is np.ndarray and returned.dtype.kind in "biuf":
-        return np.array(returned, dtype=float).reshape(length, -1), labels
+        return Returned(np.array(returned, dtype=float).reshape(length, -1), labels)
     table = pd.DataFrame(returned)
     for _, values in table.items():
         if not is_numeric(values):
@@ -34,7 +40,7 @@ def read_predictions(returned: Any, length: int) -> tuple[Array, list[Any] | Non
                 f"The model returned labels, such as {listing(values.dropna().unique()[:3])}, which cannot be "
                 "averaged. Return numbers, such as the probabilities from predict_proba."
             )
-    return np.column_stack([floats(values) for _, values in table.items()]), labels
+    return Returned(np.column_stack([floats(values) for _, values in table.items()]), labels)
 
 
 def _in_given_order(returned: Any, length: int) -> Any:

@@ -1,105 +1,106 @@
-"""A Dask DataFrame as a table. Each call of `reduce` is one pass, and only summaries come back."""
+"""A Dask DataFrame as a table. Each scan is one pass, and only summaries come back."""
 
-import operator
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import has_known_categories
 
-from pdprof._inputs.frame import Label, column
+from pdprof._inputs.frame import Label, column, is_label
 from pdprof._inputs.levels import in_order
+from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
 from pdprof._partitions.scheduling import map_and_merge
-from pdprof._partitions.table import EMPTY, Job, Table, is_dask, stand_in
+from pdprof._partitions.table import EMPTY, Scan, Table, Work, is_dask, stand_in
+from pdprof._progress import Advance, ignore
+from pdprof._stats.merging import Fieldwise
+
+Categories = dict[Label, pd.CategoricalDtype]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class DaskTable(Table):
+    frame: Any
+    role_columns: Roles[Label] = field(default_factory=Roles)  # with stand-ins for those given as a Dask Series
+    kept: list[Label] | None = None
+    lengths: list[int] | None = None  # known after the first pass
+    categories: Categories = field(default_factory=dict)  # likewise, where Dask does not know them
+
     lazy = True
+    threads = 1  # Dask already runs one task on each core
 
-    def __init__(self, frame: Any, progress: bool | None) -> None:
-        super().__init__(frame._meta, progress)
-        self.frame = frame
-        self.side_columns: dict[str, Label] = {}  # for the roles that were given as a Dask Series
-        self.kept: list[Label] | None = None
-        self.parts: list[Any] | None = None
-        self.lengths: list[int] | None = None  # known after the first pass
-        self.categories: dict[Label, pd.CategoricalDtype] = {}  # likewise, where Dask does not know them
+    def with_roles(self, given: Roles[Any]) -> Self:
+        added: dict[str, object] = {}
 
-    @property
-    def threads(self) -> int:
-        return 1  # Dask already runs one task on each core
+        def label_of(argument: str, source: object) -> Label:
+            if is_label(source, self.schema):
+                return source
+            if not is_dask(source, "Series"):
+                raise TypeError(
+                    f"On a Dask frame, {argument} must be a column's name or a Dask Series, since "
+                    f"{type(source).__name__} cannot be paired with its partitions. Add it as a column first."
+                )
+            label = stand_in(argument, added)
+            added[label] = source
+            return label
 
-    def _attach_values(self, role: str, values: Any, argument: str) -> None:
-        if not is_dask(values, "Series"):
-            raise TypeError(
-                f"On a Dask frame, {argument} must be a column's name or a Dask Series, since "
-                f"{type(values).__name__} cannot be paired with its partitions. Add it as a column first."
-            )
-        self.side_columns[role] = stand_in(role)
-        self.frame = self.frame.assign(**{self.side_columns[role]: values})
-        self.side[role] = values._meta
+        role_columns = given.map(label_of)
+        roles = given.map(lambda name, one: one._meta if is_dask(one, "Series") else column(self.schema, one, name))
+        frame = self.frame.assign(**added) if added else self.frame
+        return replace(self, frame=frame, roles=roles, named=self._named(given), role_columns=role_columns)
 
-    def keep(self, labels: Iterable[Label]) -> None:
-        self.kept = list(labels)
+    def with_target(self, label: Label) -> Self:
+        return replace(super().with_target(label), role_columns=replace(self.role_columns, target=label))
 
-    @property
-    def _roles(self) -> dict[str, Label]:
-        return self.side_labels | self.side_columns
+    def keeping(self, labels: list[Label]) -> Self:
+        return replace(self, kept=labels)
 
     @property
-    def _projected(self) -> Any:
-        return self.frame if self.kept is None else self.frame[list(dict.fromkeys([*self.kept, *self._roles.values()]))]
-
-    def _unknown_categories(self) -> list[Label]:
-        from dask.dataframe.utils import has_known_categories
-
-        meta = self._projected._meta
-        return [
-            name for name, values in meta.items() if values.dtype == "category" and not has_known_categories(values)
-        ]
-
-    def settle_categories(self) -> None:
-        if self.lengths is None and self._unknown_categories():
-            self.reduce(len)
+    def knows_categories(self) -> bool:
+        return not self._unknown_categories()
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         return _with_categories(frame, self.categories)
 
-    def reduce(self, job: Job, title: str | None = None) -> Any:
-        frame = self._projected
-        self.parts = self.parts or frame.to_delayed()
-        starts = np.cumsum([0, *(self.lengths or [0] * len(self.parts))])[:-1].tolist()
-        unknown = self._unknown_categories() if self.lengths is None else []
-        task = partial(_run, job, self._roles, frame._meta.dtypes.to_dict(), self.categories, unknown)
-        found = map_and_merge(task, self.parts, starts, self.progress, title or "Reading")
-        if not sum(found["lengths"]):
+    def scan(self, work: Work, advance: Advance) -> Scan:
+        parts, dtypes = self._projected.to_delayed(), self._projected._meta.dtypes.to_dict()
+        reader = _Reader(work, self.role_columns, dtypes, self.categories, self._unknown_categories())
+        starts = np.cumsum([0, *(self.lengths or [0] * len(parts))])[:-1].tolist()
+        found = map_and_merge(reader, parts, starts, advance)
+        if found.summaries is None:
             raise ValueError(EMPTY.format("rows"))
-        if self.lengths is None:
-            self.lengths = found["lengths"]
-            self._adopt({label: found["categories"][label] for label in unknown})
-        return found["summary"]
+        return Scan(found.summaries, self if self.lengths else self._settled(found))
 
-    def reduce_each(self, jobs: dict[Any, Job]) -> dict[Any, Callable[[], Any]]:
-        found = self.reduce(partial(_run_each, jobs))
-        return {key: partial(operator.getitem, found, key) for key in jobs}
+    @cached_property
+    def _projected(self) -> Any:
+        return self.frame if self.kept is None else self.frame[list(dict.fromkeys([*self.kept, *self.role_columns]))]
 
-    def _adopt(self, seen: dict[Label, dict[tuple[Any, ...], int]]) -> None:
-        """One order for all partitions: that of one which has every level, else sorted."""
+    def _unknown_categories(self) -> list[Label]:
+        categorical = [(label, one) for label, one in self._projected._meta.items() if one.dtype == "category"]
+        return [label for label, one in categorical if not (self.lengths or has_known_categories(one))]
+
+    def _settled(self, found: "_Read") -> Self:
         meta = self._projected._meta
-        for label, lists in seen.items():
-            every, longest = {level for levels in lists for level in levels}, max(lists, key=len)
-            is_agreed = len(longest) == len(every) and sum(len(levels) == len(every) for levels in lists) == 1
-            levels = list(longest) if is_agreed else in_order(every, None)
-            self.categories[label] = pd.CategoricalDtype(levels, meta[label].cat.ordered)
-        self.schema, meta = self.conform(self.schema), self.conform(meta)
-        self.side = {
-            role: pd.Series(column(meta, label), name=self.side[role].name) for role, label in self._roles.items()
+        categories = {
+            label: pd.CategoricalDtype(_agreed_order(list(lists)), meta[label].cat.ordered)
+            for label, lists in found.categories.items()
         }
+        meta, names = _with_categories(meta, categories), iter([one.name for one in self.roles])
+        roles = self.role_columns.map(lambda _, label: pd.Series(column(meta, label), name=next(names)))
+        schema = _with_categories(self.schema, categories)
+        return replace(self, schema=schema, roles=roles, lengths=found.lengths, categories=categories)
 
 
-def _with_categories(frame: pd.DataFrame, dtypes: dict[Label, pd.CategoricalDtype]) -> pd.DataFrame:
+def _agreed_order(lists: list[tuple[Label, ...]]) -> list[Label]:
+    """One order of levels for all partitions: that of the one list which has every level, else sorted."""
+    every = {level for levels in lists for level in levels}
+    complete = [levels for levels in lists if len(levels) == len(every)]
+    return list(complete[0]) if len(complete) == 1 else in_order(every, None)
+
+
+def _with_categories(frame: pd.DataFrame, dtypes: Categories) -> pd.DataFrame:
     frame = frame.copy(deep=False)
     for label in dtypes.keys() & set(frame.columns):
         # astype alone would keep another order of the same levels.
@@ -109,28 +110,34 @@ def _with_categories(frame: pd.DataFrame, dtypes: dict[Label, pd.CategoricalDtyp
     return frame
 
 
-def _run_each(jobs: dict[Any, Job], rows: Rows) -> dict[Any, Any]:
-    return {key: job(rows) for key, job in jobs.items()}
+@dataclass(frozen=True)
+class _Read(Fieldwise):
+    lengths: list[int]
+    categories: dict[Label, dict[tuple[Label, ...], int]]  # how many partitions have each list of levels
+    summaries: tuple[object, ...] | None
 
 
-def _run(
-    job: Job,
-    roles: dict[str, Label],
-    declared: dict[Label, Any],
-    categories: dict[Label, pd.CategoricalDtype],
-    unknown: list[Label],
-    part: pd.DataFrame,
-    start: int,
-) -> dict[str, Any]:
-    if not len(part):
-        return {"lengths": [0]}
-    for label, dtype in part.dtypes.items():
-        if declared[label].kind in "iubMm" and dtype != declared[label] and dtype.kind != declared[label].kind:
-            raise TypeError(
-                f"Column {label!r} is {dtype} in one partition, but the Dask frame declares {declared[label]}. "
-                "Give it one dtype, with astype or when reading."
-            )
-    part = _with_categories(part, categories)
-    seen = {label: {tuple(part[label].astype("category").cat.categories): 1} for label in unknown}
-    rows = Rows(part, {role: column(part, label) for role, label in roles.items()}, start)
-    return {"lengths": [len(part)], "categories": seen, "summary": job(rows)}
+@dataclass(frozen=True)
+class _Reader:
+    """What runs on each partition."""
+
+    work: Work
+    role_columns: Roles[Label]
+    declared: dict[Label, np.dtype[np.generic]]
+    categories: Categories
+    unknown: list[Label]
+
+    def __call__(self, part: pd.DataFrame, start: int) -> _Read:
+        if not len(part):
+            return _Read([0], {}, None)
+        for label, dtype in part.dtypes.items():
+            declared = self.declared[label]
+            if declared.kind in "iubMm" and dtype != declared and dtype.kind != declared.kind:
+                raise TypeError(
+                    f"Column {label!r} is {dtype} in one partition, but the Dask frame declares {declared}. "
+                    "Give it one dtype, with astype or when reading."
+                )
+        part = _with_categories(part, self.categories)
+        seen = {label: {tuple(part[label].astype("category").cat.categories): 1} for label in self.unknown}
+        rows = Rows(part, self.role_columns.map(lambda _, label: column(part, label)), start)
+        return _Read([len(part)], seen, tuple(self.work(rows, ignore)))

@@ -4,25 +4,33 @@ from typing import Any
 
 import xarray as xr
 
+from pdprof._inputs.frame import Label
+from pdprof._inputs.roles import Roles
 from pdprof._partitions.table import stand_in
 
 
-def with_side(data: xr.Dataset, side: dict[str, Any]) -> tuple[xr.Dataset, dict[str, Any]]:
-    """The Dataset with each DataArray in `side` as a coordinate, and `side` with those coordinates' names."""
+def with_roles(data: xr.Dataset, given: Roles[object]) -> tuple[xr.Dataset, Roles[object]]:
+    """The Dataset with each role's DataArray as a coordinate, and the roles with those coordinates' names."""
     # The bounds of a coordinate, as climate files have them, would give every cell twice.
     named = {coord.attrs.get("bounds") for coord in data.coords.values()}
     data = data.drop_vars([name for name in data.variables if name in named or str(name).endswith("_bnds")])
-    side = dict(side)
-    for role, source in side.items():
-        if isinstance(source, xr.DataArray):
-            if not set(source.dims) <= set(data.dims):
-                raise ValueError(f"{role} has dimensions {source.dims}, and the Dataset only {tuple(data.dims)}.")
-            side[role] = stand_in(role)
-            data = data.assign_coords({side[role]: exactly_aligned(data, source, role).variable})
-    return spanned_by(data, [*data.data_vars, *(one for one in side.values() if isinstance(one, str))]), side
+    added: dict[str, xr.Variable] = {}
+
+    def as_coordinate(argument: str, source: object) -> object:
+        if not isinstance(source, xr.DataArray):
+            return source
+        if not set(source.dims) <= set(data.dims):
+            raise ValueError(f"{argument} has dimensions {source.dims}, and the Dataset only {tuple(data.dims)}.")
+        name = stand_in(argument, added)
+        added[name] = exactly_aligned(data, source, argument).variable
+        return name
+
+    roles = given.map(as_coordinate)
+    data = data.assign_coords(added)
+    return spanned_by(data, [*data.data_vars, *(one for one in roles if isinstance(one, str))]), roles
 
 
-def spanned_by(data: xr.Dataset, names: list[Any]) -> xr.Dataset:
+def spanned_by(data: xr.Dataset, names: list[Label]) -> xr.Dataset:
     """Without the dimensions that none of `names` has, along which their cells would only repeat."""
     used = {dim for name in names if name in data.variables for dim in data[name].dims}
     return data.drop_dims([dim for dim in data.dims if dim not in used])

@@ -4,15 +4,16 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import cloudpickle
 import dask
+import pandas as pd
 import scipy.linalg  # noqa: F401  # its own BLAS can be limited only once it is loaded
 from dask.callbacks import Callback
 
 from pdprof._errors import install_hint
-from pdprof._progress import progress_bar
+from pdprof._progress import Advance
 from pdprof._stats.merging import merge_all
 
 try:
@@ -23,9 +24,12 @@ except ImportError as error:
 _MERGED_AT_ONCE = 8
 
 
+S = TypeVar("S")
+
+
 def map_and_merge(
-    task: Callable[..., Any], parts: list[Any], starts: list[int], progress: bool | None, title: str
-) -> Any:
+    task: Callable[[pd.DataFrame, int], S], parts: list[object], starts: list[int], advance: Advance
+) -> S:
     client = getattr(dask.base.get_scheduler(), "__self__", None)
     name = f"pdprof-task-{uuid.uuid4().hex}"
     # As one node of the graph, the task and its model reach each worker once, and can be sent again if a
@@ -40,15 +44,14 @@ def map_and_merge(
         merged = [
             dask.delayed(merge_all)(merged[i : i + _MERGED_AT_ONCE]) for i in range(0, len(merged), _MERGED_AT_ONCE)
         ]
-    with progress_bar(progress, title) as advance:
-        if client is not None:
-            return _on_cluster(client, merged[0], summaries, advance)
-        keys = {summary.key for summary in summaries}
-        with Callback(posttask=lambda key, *_: advance((key in keys) / len(keys))):
-            return merged[0].compute()
+    if client is not None:
+        return cast(S, _on_cluster(client, merged[0], summaries, advance))
+    keys = {summary.key for summary in summaries}
+    with Callback(posttask=lambda key, *_: advance((key in keys) / len(keys))):
+        return cast(S, merged[0].compute())
 
 
-def _on_cluster(client: Any, total: Any, summaries: list[Any], advance: Callable[[float], None]) -> Any:
+def _on_cluster(client: Any, total: object, summaries: list[object], advance: Advance) -> object:
     from distributed import as_completed
 
     # Watching the summaries themselves would keep them all in the workers' memory.
@@ -61,7 +64,7 @@ def _on_cluster(client: Any, total: Any, summaries: list[Any], advance: Callable
         client.cancel([result, *ticks])
 
 
-def _summarise(task: Callable[..., Any], part: Any, start: int) -> Any:
+def _summarise(task: Callable[[pd.DataFrame, int], S], part: pd.DataFrame, start: int) -> S:
     with _one_thread():
         return task(part, start)
 

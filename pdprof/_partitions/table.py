@@ -1,49 +1,52 @@
 """A table held in memory."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, NamedTuple, Self
 
 import pandas as pd
 import xarray as xr
 
 from pdprof._inputs.frame import Label, align, column, is_label
+from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
-from pdprof._progress import progress_bar
+from pdprof._progress import Advance
 
-#: Gives a summary of one partition, of a type that `merge` can join.
-Job = Callable[[Rows], Any]
+#: Gives some summaries of one partition, each of a type that `merge` can join, and reports its progress.
+Work = Callable[[Rows, Advance], Iterable[object]]
 
 EMPTY = "The frame is empty: it has no {}. Check the filter or the file that produced it."
 
 
-def stand_in(role: str) -> str:
-    """The name of the column that holds a role's values, where they were not given as a column."""
-    return f"<{role}>"
+def stand_in(argument: str, taken: Collection[Label] = ()) -> str:
+    """A name for the column that holds a role's values, where they were not given as a column."""
+    name = f"<{argument}>"
+    while name in taken:
+        name += "'"
+    return name
 
 
-def is_dask(value: Any, class_name: str) -> bool:
+def is_dask(value: object, class_name: str) -> bool:
     """Told without importing Dask."""
     return type(value).__module__.startswith("dask") and type(value).__name__ == class_name
 
 
+class Scan(NamedTuple):
+    summaries: Iterable[object]  # of the whole table
+    table: "Table"  # with whatever the pass has learnt of it
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
-    lazy = False
+    schema: pd.DataFrame  # the frame itself, or just its columns if it is lazy
+    roles: Roles[pd.Series] = field(default_factory=Roles)  # likewise
+    named: Roles[Label] = field(default_factory=Roles)  # the roles that were given as a column's label
+    progress: bool | None = False
+    cells: xr.Dataset | None = None  # where the rows come from, if they are a Dataset's cells
+    declared_target: Label = None
 
-    def __init__(self, frame: pd.DataFrame, progress: bool | None = False) -> None:
-        if not frame.shape[1] or (not self.lazy and not len(frame)):
-            raise ValueError(EMPTY.format("rows" if not len(frame) else "columns"))
-        self.schema = frame  # the frame itself, or just its columns if it is lazy
-        self.progress = progress
-        self.side: dict[str, pd.Series] = {}  # likewise
-        self.side_labels: dict[str, Label] = {}  # for the roles that were given as a column's name
-        self.cells: xr.Dataset | None = None  # where the rows come from, if they are a Dataset's cells
-
-    @classmethod
-    def of_rows(cls, rows: Rows, progress: bool | None = False) -> "Table":
-        table = Table(rows.frame, progress)
-        table.side = dict(rows.side)
-        return table
+    lazy: ClassVar[bool] = False
+    threads: ClassVar[int | None] = None  # the most that a model may use; None leaves it to the model
 
     @property
     def coordinates(self) -> list[Label]:
@@ -51,37 +54,42 @@ class Table:
         return [] if self.cells is None else list(self.cells.coords)
 
     @property
-    def threads(self) -> int | None:
-        """The most threads that one job may use; None leaves it to the model."""
-        return None
+    def rows(self) -> Rows:
+        """All of them, unless the table is lazy."""
+        return Rows(self.schema, self.roles)
 
-    def attach(self, role: str, source: Any) -> None:
-        """A role is named after its argument, with a number after a space if there are several."""
-        argument = role.partition(" ")[0]
-        if is_label(source, self.schema):
-            self.side[role] = column(self.schema, source, argument)
-            self.side_labels[role] = source
-        else:
-            self._attach_values(role, source, argument)
+    @property
+    def knows_categories(self) -> bool:
+        """If not, partitions may differ in them until the table has been read once."""
+        return True
 
-    def _attach_values(self, role: str, values: Any, argument: str) -> None:
-        self.side[role] = align(values, self.schema.index, argument)
+    def with_roles(self, given: Roles[object]) -> Self:
+        def values(argument: str, source: object) -> pd.Series:
+            if is_label(source, self.schema):
+                return column(self.schema, source, argument)
+            return align(source, self.schema.index, argument)
 
-    def keep(self, labels: Iterable[Label]) -> None:
-        """Promise that jobs read no other columns."""
+        return replace(self, roles=given.map(values), named=self._named(given))
 
-    def settle_categories(self) -> None:
-        """Make sure that, from the next pass on, every partition has the same categories."""
+    def _named(self, given: Roles[object]) -> Roles[Label]:
+        return given.map(lambda _, source: source if is_label(source, self.schema) else None)
+
+    def with_target(self, label: Label) -> Self:
+        roles = replace(self.roles, target=column(self.schema, label, "target"))
+        return replace(self, roles=roles, named=replace(self.named, target=label))
+
+    def holding(self, rows: Rows) -> "Table":
+        """A table in memory, of rows that were drawn from this one."""
+        return Table(rows.frame, rows.roles, self.named, self.progress, self.cells, self.declared_target)
+
+    def keeping(self, labels: list[Label]) -> Self:
+        """The table for work that reads no other columns."""
+        return self
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Give rows that the first pass gathered the dtypes that it found for the whole table."""
         return frame
 
-    def reduce(self, job: Job, title: str | None = None) -> Any:
-        """One pass over the rows. A job with a `title` reports its progress."""
-        with progress_bar(self.progress if title else False, title or "") as advance:
-            return job(Rows(self.schema, self.side, 0, advance))
-
-    def reduce_each(self, jobs: dict[Any, Job]) -> dict[Any, Callable[[], Any]]:
-        """Several jobs for the price of one pass. In memory each waits until it is called, to save space."""
-        return {key: partial(self.reduce, job) for key, job in jobs.items()}
+    def scan(self, work: Work, advance: Advance) -> Scan:
+        """One pass over the rows."""
+        return Scan(work(self.rows, advance), self)

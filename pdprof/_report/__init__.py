@@ -2,16 +2,17 @@
 
 import html
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from pdprof._errors import check_count
+from pdprof._inputs.roles import Roles
 from pdprof._report.findings import gather
-from pdprof._types import Columns, Data, EngineName, PerRow, Scale
+from pdprof._run.setup import Options
+from pdprof._types import Columns, Data, EngineName, Output, PerRow, Scale
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Report:
 
 def report(
     data: Data,
-    model: Any,
+    model: object,
     path: str | os.PathLike[str] | None = None,
     *,
     target: PerRow | None = None,
@@ -48,7 +49,7 @@ def report(
     features: Columns | None = None,
     categorical: Columns | None = None,
     weights: PerRow | None = None,
-    output: Hashable | list[Any] | None = None,
+    output: Output = None,
     scale: Scale | None = None,
     sample: int | None = 5_000,
     seed: int = 0,
@@ -88,10 +89,8 @@ def report(
         raise TypeError("report takes one model, not a dict. Call it once for each.")
     if path is not None and (Path(path).expanduser().is_dir() or not Path(path).expanduser().parent.is_dir()):
         raise ValueError(f"path={os.fspath(path)!r} must name a file in a folder that exists.")
-    findings = gather(
-        data, model, target, top, features=features, categorical=categorical, weights=weights, output=output,
-        scale=scale, sample=sample, seed=seed, engine=engine, progress=progress,
-    )  # fmt: skip
+    options = Options(features, categorical, output, scale, sample, seed, engine, progress)
+    findings = gather(data, model, Roles(weights=weights, target=target), options, top)
     page = Report(render(findings, title), findings.diagnosis)
     if path is not None:
         page.save(path)

@@ -1,1 +1,1 @@
-"""The Study that a call starts from, and the one loop that runs its tasks over the rows."""
+"""What every call stands on: the one loop over rows, and the steps from the user's arguments to a `Study`."""

@@ -9,12 +9,15 @@ import pandas as pd
 from pdprof._errors import check_choice, check_confidence, listing, warn
 from pdprof._inputs.dtypes import describe, is_numeric, looks_like_numbers, to_numbers
 from pdprof._inputs.frame import Label, as_labels, column, is_label, misread_hint
-from pdprof._inputs.rows import Rows, check_total_weight
+from pdprof._inputs.groups import Groups, by_group
+from pdprof._inputs.roles import Roles
+from pdprof._inputs.rows import check_total_weight
 from pdprof._limits import check_result_size
 from pdprof._partitions import Table, narrowed, open_table
-from pdprof._scores.grouped import by_group, nested, ordered_groups
+from pdprof._run.loop import Chunk, Task, run
 from pdprof._scores.undefined import Faults, fault
 from pdprof._stats.arrays import Array
+from pdprof._stats.merging import Fieldwise
 from pdprof._stats.moments import Moments, Numbers
 from pdprof._stats.pairwise import pairwise_moments
 from pdprof._stats.ranks import fisher_interval, p_value, rank_moments
@@ -58,7 +61,7 @@ def corr_r(
     >>> pd.DataFrame({"y": [1, 2, 3, 4, 5], "z": [10, 20, 30, 40, 50]}).explain.corr_r("y", "z")
     1.0
     """
-    table = _open(data, method, weights=weights, by=by)
+    table = _open(data, method, Roles(weights=weights, by=by))
     x, y = (y, None) if x is None else (x, y)
     single = [given is not None and is_label(given, table.schema) for given in (x, y)]
     if single[1] and not single[0]:
@@ -71,15 +74,13 @@ def corr_r(
     down = down or across
     values, groups = _correlate(table, down, across, method, as_error=all(single) and by is None)
     if all(single):
-        return float(values[0, 0, 0]) if groups is None else pd.Series(values[:, 0, 0], groups, name="r")
+        return float(values[0, 0, 0]) if groups.index is None else pd.Series(values[:, 0, 0], groups.index, name="r")
     down_index, across_index = (_index(labels, table.schema.columns) for labels in (down, across))
     result: pd.Series | pd.DataFrame
     if single[0]:
-        index = across_index if groups is None else nested(groups, across_index)
-        result = pd.Series(values.ravel(), index, name=down[0])
+        result = pd.Series(values.ravel(), groups.nested(across_index), name=down[0])
     else:
-        index = down_index if groups is None else nested(groups, down_index)
-        result = pd.DataFrame(values.reshape(-1, len(across)), index, across_index)
+        result = pd.DataFrame(values.reshape(-1, len(across)), groups.nested(down_index), across_index)
     if left_out:
         result.attrs["left_out"] = left_out
     return result
@@ -108,7 +109,7 @@ def corr_test(data: Data, x: Label, y: Label, *, method: Method = "pearson", ci:
     {'r': 0.8, 'p': 0.104, 'lower': -0.28, 'upper': 0.986, 'n': 5.0}
     """
     check_confidence(ci)
-    table = _open(data, method)
+    table = _open(data, method, Roles())
     table = narrowed(table, as_labels([x, y], table.schema, "corr_test"))
     if table.lazy:
         raise TypeError(
@@ -123,10 +124,10 @@ def corr_test(data: Data, x: Label, y: Label, *, method: Method = "pearson", ci:
     return pd.Series({"r": r, "p": p_value(r, first, second, method), "lower": lower, "upper": upper, "n": n})
 
 
-def _open(data: Data, method: str, **side: Any) -> Table:
+def _open(data: Data, method: str, roles: Roles[object]) -> Table:
     check_choice("method", method, _METHODS)
-    table = open_table(data, None, **side)
-    if method == "kendall" and "weights" in table.side:
+    table = open_table(data, roles)
+    if method == "kendall" and roles.weights is not None:
         raise ValueError('Kendall\'s tau takes no weights. Use method="spearman" or "pearson".')
     if method != "pearson" and table.lazy:
         raise ValueError(f'method={method!r} must sort whole columns, which a Dask frame cannot. Use "pearson".')
@@ -145,7 +146,7 @@ def _index(labels: list[Label], like: pd.Index) -> pd.Index:
 
 def _numeric_columns(table: Table, besides: list[Label]) -> tuple[list[Label], list[Label]]:
     """Those to correlate, and those left out for their type."""
-    set_aside = [*besides, *table.side_labels.values(), *table.coordinates]
+    set_aside = [*besides, *table.named, *table.coordinates]
     offered = [(label, values) for label, values in table.schema.items() if label not in set_aside]
     numeric = [label for label, values in offered if is_numeric(values)]
     left_out = [(label, values) for label, values in offered if not is_numeric(values)]
@@ -162,21 +163,33 @@ def _numeric_columns(table: Table, besides: list[Label]) -> tuple[list[Label], l
 
 
 @dataclass(frozen=True)
-class _Correlating:
-    """A job: for each group, the moments of each block of columns."""
+class _ByGroup(Fieldwise):
+    weight: float
+    moments: dict[Label, tuple[Moments, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Correlate(Task[_ByGroup, tuple[Groups, list[tuple[Moments, ...]]]]):
+    """For each group, the moments of each block of columns."""
 
     labels: list[Label]
     blocks: list[list[int]]
     method: str
 
-    def __call__(self, rows: Rows) -> dict[str, Any]:
+    def summarise(self, chunk: Chunk) -> _ByGroup:
+        rows = chunk.rows
         columns = [_numbers(rows.frame, label) for label in self.labels]
 
-        def summarise(members: Array | slice) -> dict[int, Moments]:
+        def moments(members: Array | slice) -> tuple[Moments, ...]:
             chosen, weights = [one.take(members) for one in columns], rows.weights[members]
-            return {key: self._moments([chosen[i] for i in block], weights) for key, block in enumerate(self.blocks)}
+            return tuple(self._moments([chosen[i] for i in block], weights) for block in self.blocks)
 
-        return {"weight": rows.weights.sum(), "groups": by_group(rows, summarise)}
+        return _ByGroup(rows.weights.sum(), by_group(rows, moments))
+
+    def finish(self, summary: _ByGroup, table: Table) -> tuple[Groups, list[tuple[Moments, ...]]]:
+        check_total_weight(summary.weight)
+        groups = Groups.found(summary.moments, table.rows)
+        return groups, [summary.moments[group] for group in groups.keys]
 
     def _moments(self, columns: list[Numbers], weights: Array) -> Moments:
         if self.method != "pearson":
@@ -186,13 +199,13 @@ class _Correlating:
 
 def _correlate(
     table: Table, down: list[Label], across: list[Label], method: str, as_error: bool
-) -> tuple[Array, pd.Index | None]:
+) -> tuple[Array, Groups]:
     """By (group, down, across), and the groups."""
     labels = list(dict.fromkeys([*down, *across]))
     for label in labels:
         if not is_numeric(values := column(table.schema, label)):
             raise TypeError(f"Column {label!r} must hold numbers, but {describe(values)}")
-    group_count = table.side["by"].nunique() if "by" in table.side else 1
+    group_count = 1 if table.rows.by is None else table.rows.by.nunique()
     check_result_size(len(down) * len(across) * group_count, "Name fewer columns.")
     position = {label: index for index, label in enumerate(labels)}
     rows, columns = ([position[label] for label in side] for side in (down, across))
@@ -200,25 +213,24 @@ def _correlate(
     whole = len(down) * len(across) > 4 * len(labels) or down == across
     blocks = [list(range(len(labels)))] if whole else [[i, j] for i in rows for j in columns]
     table = narrowed(table, labels)
-    found = table.reduce(_Correlating(labels, blocks, method))
-    check_total_weight(found["weight"])
-    summaries, groups = ordered_groups(table, found["groups"])
+    correlating = _Correlate(labels, blocks, method)
+    groups, summaries = run(table, [correlating])[correlating]
 
-    def read(summary: dict[int, Moments], name: str, flipped: bool = False) -> Array:
-        fields = [getattr(moments, name).T if flipped else getattr(moments, name) for moments in summary.values()]
+    def read(summary: tuple[Moments, ...], name: str, flipped: bool = False) -> Array:
+        fields = [getattr(moments, name).T if flipped else getattr(moments, name) for moments in summary]
         return np.asarray(
             fields[0][np.ix_(rows, columns)] if whole else np.reshape([f[0, 1] for f in fields], (len(rows), -1))
         )
 
     faults = Faults("The correlation")
-    for group, summary in zip([None] if groups is None else groups, summaries, strict=True):
+    for group, summary in zip(groups.keys, summaries, strict=True):
         sds = read(summary, "sd"), read(summary, "sd", flipped=True)
         _blame(faults, group, (down, across), read(summary, "n"), sds)
-    faults.report(as_error, groups is not None)
+    faults.report(as_error, groups.labels is not None)
     return np.array([read(summary, "correlation") for summary in summaries]), groups
 
 
-def _blame(faults: Faults, group: Any, labels: tuple[list[Label], ...], n: Array, sd: tuple[Array, Array]) -> None:
+def _blame(faults: Faults, group: Label, labels: tuple[list[Label], ...], n: Array, sd: tuple[Array, Array]) -> None:
     down, across = labels
     # A column that has no rows at all is named alone, rather than with each of its partners.
     bare: list[Any] = [(n < 2).all(axis=1) & (len(across) > 1), (n < 2).all(axis=0) & (len(down) > 1)]

@@ -7,20 +7,24 @@ import numpy as np
 import pandas as pd
 
 from pdprof._errors import warn
-from pdprof._inputs.rows import Rows, check_total_weight
+from pdprof._inputs.frame import Label
+from pdprof._inputs.groups import Groups, by_group
+from pdprof._inputs.roles import Roles
+from pdprof._inputs.rows import check_total_weight
 from pdprof._partitions import Table
-from pdprof._scores.grouped import by_group, nested, ordered_groups
+from pdprof._run.loop import Chunk, Task, run
 from pdprof._scores.predictions import Predictions
 from pdprof._scores.undefined import Faults, fault
 from pdprof._stats.arrays import Array
 from pdprof._stats.fit import fit_moments, fit_scores
+from pdprof._stats.merging import Fieldwise
 from pdprof._stats.moments import Moments
 from pdprof._types import Columns, Data, PerRow
 
 
 def r2(
     data: Data,
-    pred: Any,
+    pred: object,
     target: PerRow | None = None,
     *,
     weights: PerRow | None = None,
@@ -55,17 +59,18 @@ def r2(
     >>> round(df.explain.r2([1.4, 2.3, 2.9, 4, 5], "y"), 3), round(df.explain.r2(10 * df.y, "y"), 1)
     (0.974, -444.5)
     """
-    table, predictions = Predictions.open(data, pred, target, features, weights=weights, by=by)
+    table, predictions = Predictions.open(data, pred, Roles(weights, by, target), features)
     scores, groups = measure(table, predictions, as_error=by is None and not predictions.several)
-    values, names = scores["r2"], _names(predictions)
-    if groups is None:
-        return pd.Series(values[0], names, name="r2") if predictions.several else float(values[0, 0])
-    return pd.DataFrame(values, groups, names) if predictions.several else pd.Series(values[:, 0], groups, name="r2")
+    values, index = scores["r2"], groups.index
+    if predictions.several:
+        names = predictions.index
+        return pd.Series(values[0], names, name="r2") if index is None else pd.DataFrame(values, index, names)
+    return float(values[0, 0]) if index is None else pd.Series(values[:, 0], index, name="r2")
 
 
 def score(
     data: Data,
-    pred: Any,
+    pred: object,
     target: PerRow | None = None,
     *,
     weights: PerRow | None = None,
@@ -88,61 +93,57 @@ def score(
                 n    r     r2    fvu  rmse  bias_loss  scale_loss
     prediction  5  1.0 -444.5  445.5  29.8      364.5        81.0
     """
-    table, predictions = Predictions.open(data, pred, target, features, weights=weights, by=by)
+    table, predictions = Predictions.open(data, pred, Roles(weights, by, target), features)
     scores, groups = measure(table, predictions, as_error=False)
-    index = _names(predictions)
-    if groups is not None:
-        index = nested(groups, index) if predictions.several else groups
+    index = groups.nested(predictions.index) if predictions.several or groups.index is None else groups.index
     return pd.DataFrame({name: values.ravel() for name, values in scores.items()}, index)
 
 
-def _names(predictions: Predictions) -> pd.Index:
-    names: pd.Index = pd.Index(predictions.names, tupleize_cols=False)
-    return names.rename("prediction") if predictions.several else names
-
-
 @dataclass(frozen=True)
-class _Scoring:
+class _Fit(Fieldwise):
+    weight: float
+    lacking: Array  # by prediction: the rows that it has no value for
+    dropped: int
+    moments: dict[Label, tuple[Moments, ...]]  # by group and prediction
+
+
+@dataclass(frozen=True, eq=False)
+class _Score(Task[_Fit, _Fit]):
     predictions: Predictions
 
-    def __call__(self, rows: Rows) -> dict[str, Any]:
+    def summarise(self, chunk: Chunk) -> _Fit:
+        rows = chunk.rows
         observed, predicted = self.predictions.read(rows)
         lacking = np.array([~one.present & observed.present & (rows.weights > 0) for one in predicted])
         weights = np.where(lacking.any(axis=0), 0.0, rows.weights)
 
-        def summarise(members: Array | slice) -> dict[int, Moments]:
+        def moments(members: Array | slice) -> tuple[Moments, ...]:
             truth = observed.take(members)
-            return {key: fit_moments(truth, one.take(members), weights[members]) for key, one in enumerate(predicted)}
+            return tuple(fit_moments(truth, one.take(members), weights[members]) for one in predicted)
 
-        return {
-            "weight": rows.weights.sum(),
-            "lacking": lacking.sum(axis=1),
-            "dropped": lacking.any(axis=0).sum(),
-            "groups": by_group(rows, summarise),
-        }
+        return _Fit(rows.weights.sum(), lacking.sum(axis=1), int(lacking.any(axis=0).sum()), by_group(rows, moments))
 
 
-def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dict[str, Array], pd.Index | None]:
+def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dict[str, Array], Groups]:
     """Each score by (group, prediction), and the groups."""
-    if any(predictions.models):
-        table.settle_categories()
-    found = table.reduce(_Scoring(predictions))
-    check_total_weight(found["weight"])
-    if found["dropped"]:
-        culprits = ", ".join(predictions.describe(index) for index in np.flatnonzero(found["lacking"]).tolist())
-        everywhere = " from every prediction's score" * (len(predictions.names) > 1)
-        warn(f"{found['dropped']:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
-    summaries, groups = ordered_groups(table, found["groups"])
-    name = table.side["target"].name
-    subject, faults = "the target" if name is None else f"the target {name!r}", Faults("R²")
-    for group, summary in zip([None] if groups is None else groups, summaries, strict=True):
-        for index, moments in summary.items():
+    scoring = _Score(predictions)
+    results = run(table, [scoring])
+    found, like = results[scoring], results.table.rows
+    check_total_weight(found.weight)
+    if found.dropped:
+        culprits = ", ".join(predictions.describe(index) for index in np.flatnonzero(found.lacking).tolist())
+        everywhere = " from every prediction's score" if len(predictions.names) > 1 else ""
+        warn(f"{found.dropped:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
+    groups, faults = Groups.found(found.moments, like), Faults("R²")
+    subject = "the target" if like.target.name is None else f"the target {like.target.name!r}"
+    for group in groups.keys:
+        for index, moments in enumerate(found.moments[group]):
             if cause := fault(moments.n[0, 0], moments.sd[0, 0]):
                 faults.add(subject, cause, group)
             elif not np.isfinite(moments.sd[1, 0]):
                 faults.add(predictions.describe(index), str(fault(2, np.nan)), group)
-    faults.report(as_error, groups is not None)
-    cells = [[fit_scores(moments) for moments in summary.values()] for summary in summaries]
+    faults.report(as_error, groups.labels is not None)
+    cells = [[fit_scores(moments) for moments in found.moments[group]] for group in groups.keys]
     scores = {key: np.array([[cell[key] for cell in row] for row in cells]) for key in cells[0][0]}
     if predictions.guessed_target is not None and (scores["r2"] < 0).any():
         warn(
@@ -159,24 +160,25 @@ class Paired:
     observed: Array
     predicted: list[Array]
     weights: Array
-    names: list[Any] | None  # None for a single prediction
+    names: list[Label] | None  # None for a single prediction
     target: str
     r: Array
     r2: Array
 
 
-def pair_up(data: Data, pred: Any, target: Any, weights: Any, features: Any) -> Paired:
-    table, predictions = Predictions.open(data, pred, target, features, weights=weights)
+def pair_up(data: Data, pred: object, target: object, weights: object, features: Columns | None) -> Paired:
+    table, predictions = Predictions.open(data, pred, Roles(weights=weights, target=target), features)
     if table.lazy:
         raise TypeError("plot_fit draws rows, which a Dask frame would have to gather. Pass ddf.sample(...).compute().")
-    rows = Rows(table.schema, table.side)
+    rows = table.rows
     observed, predicted = predictions.read(rows)
     # Scoring the values that were just read spares a second call of each model.
-    table.side |= {f"pred {i}": pd.Series(one.value) for i, one in enumerate(predicted) if predictions.models[i]}
-    table.side["target"] = pd.Series(observed.value, name=table.side["target"].name)
-    scores, _ = measure(table, replace(predictions, models=[None] * len(predicted)), as_error=True)
+    name, names = rows.target.name, predictions.names if predictions.several else None
+    read = replace(
+        rows.roles, target=pd.Series(observed.value, name=name), pred=tuple(pd.Series(one.value) for one in predicted)
+    )
+    scores, _ = measure(replace(table, roles=read), replace(predictions, models=[None] * len(predicted)), as_error=True)
     used = np.logical_and.reduce([observed.present, rows.weights > 0, *(one.present for one in predicted)])
-    name, names = table.side["target"].name, predictions.names if predictions.several else None
     values = [one.value[used] for one in predicted]
     target = "" if name is None else str(name)
     return Paired(observed.value[used], values, rows.weights[used], names, target, scores["r"][0], scores["r2"][0])

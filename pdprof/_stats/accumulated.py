@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from pdprof._stats.arrays import Array
-from pdprof._stats.estimator import Chunk, Curves, Estimator, Kernel
+from pdprof._stats.estimator import Curves, Estimator, Kernel, PlacedRows
 from pdprof._stats.influence import Influence
 from pdprof._stats.means import Estimate, Means
 from pdprof._stats.merging import Summary
@@ -49,16 +49,20 @@ class Accumulated(Estimator):
     def points_per_row(self) -> int | None:  # type: ignore[override]
         return None if self.kernel else 2 * self.steps.most_per_row
 
-    def needs(self, chunk: Chunk) -> tuple[Array, Array]:
+    def values_per_row(self, size: int) -> int:
+        # For its error, each row is spread over three vectors as long as the grid.
+        return 3 * size if self.with_error else super().values_per_row(size)
+
+    def needs(self, chunk: PlacedRows) -> tuple[Array, Array]:
         rows, start, end = self._taken(chunk)
         return np.tile(rows, 2), np.concatenate([start, end])
 
-    def _taken(self, chunk: Chunk) -> tuple[Array, Array, Array]:
+    def _taken(self, chunk: PlacedRows) -> tuple[Array, Array, Array]:
         placement = chunk.placement
         own = placement.nearest if self.steps.by_level else placement.lower
         return self.steps.taken_by(own, chunk.groups.codes, placement.size)
 
-    def summarise(self, chunk: Chunk, curves: Curves) -> StepSummary:
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> StepSummary:
         size = chunk.placement.size
         where: tuple[Array | slice, Array | slice]
         with np.errstate(invalid="ignore"):

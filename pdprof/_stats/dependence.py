@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdprof._stats.arrays import Array, divide
-from pdprof._stats.estimator import Chunk, Curves, Estimator, Kernel
-from pdprof._stats.means import VARIANCE, Estimate, Means
+from pdprof._stats.estimator import Curves, Estimator, Kernel, PlacedRows
+from pdprof._stats.means import Estimate, Means, Spread
 
 
 @dataclass(frozen=True)
 class Partial(Estimator):
     """The mean of all rows' curves, at every point that the engine sweeps."""
 
-    power: int
+    spread: Spread
 
-    def summarise(self, chunk: Chunk, curves: Curves) -> Means:
-        return curves.means(chunk.weights, chunk.groups, self.power)
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> Means:
+        return curves.means(chunk.weights, chunk.groups, self.spread)
 
     def finish(self, summary: Means) -> Estimate:
         return summary.estimate()
@@ -26,17 +26,17 @@ class Partial(Estimator):
 class BinnedLocal(Estimator):
     """The mean over the rows nearest to each point, or over a category's own rows."""
 
-    power: int
+    spread: Spread
     points_per_row = 1
 
-    def needs(self, chunk: Chunk) -> tuple[Array, Array]:
+    def needs(self, chunk: PlacedRows) -> tuple[Array, Array]:
         rows = np.flatnonzero(chunk.placement.nearest >= 0)
         return rows, chunk.placement.nearest[rows]
 
-    def summarise(self, chunk: Chunk, curves: Curves) -> Means:
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> Means:
         rows, points = self.needs(chunk)
         values, groups = curves.at(rows, points), chunk.groups.take(rows)
-        return Means.at_points(values, chunk.weights[rows], groups, points, chunk.placement.size, self.power)
+        return Means.at_points(values, chunk.weights[rows], groups, points, chunk.placement.size, self.spread)
 
     def finish(self, summary: Means) -> Estimate:
         return summary.estimate()
@@ -46,12 +46,12 @@ class BinnedLocal(Estimator):
 class SmoothLocal(Estimator):
     kernel: Kernel
     covered: Array
-    power: int
+    spread: Spread
 
-    def summarise(self, chunk: Chunk, curves: Curves) -> Means:
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> Means:
         rows, weights, log_unit = self.kernel.weigh(chunk)
         values = curves.dense()[rows, : chunk.placement.size]
-        return Means.of(values, weights, chunk.groups.take(rows), self.power, log_unit)
+        return Means.of(values, weights, chunk.groups.take(rows), self.spread, log_unit)
 
     def finish(self, summary: Means) -> Estimate:
         return summary.estimate().only(self.covered)
@@ -63,11 +63,11 @@ class Heterogeneity(Estimator):
 
     weight: Array  # by point
 
-    def summarise(self, chunk: Chunk, curves: Curves) -> Means:
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> Means:
         values = curves.dense()[:, : len(self.weight)]
         level = np.einsum("nko,k->no", values, divide(self.weight, self.weight.sum()))
         with np.errstate(invalid="ignore"):
-            return Means.of(values - level[:, None], chunk.weights[:, None], chunk.groups, VARIANCE)
+            return Means.of(values - level[:, None], chunk.weights[:, None], chunk.groups, Spread.VARIANCE)
 
     def finish(self, summary: Means) -> Estimate:
         return Estimate(summary.variance)

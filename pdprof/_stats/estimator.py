@@ -10,7 +10,7 @@ import numpy as np
 
 from pdprof._stats.arrays import Array
 from pdprof._stats.grouping import Grouping
-from pdprof._stats.means import Estimate, Means
+from pdprof._stats.means import Estimate, Means, Spread
 from pdprof._stats.placement import Placement
 
 _LEAST_LOG_KERNEL = -300.0  # smaller weights change nothing, and subnormal numbers are slow
@@ -25,12 +25,12 @@ class Curves(Protocol):
     def at(self, rows: Array, points: Array) -> Array:
         """By (pair, output)."""
 
-    def means(self, weights: Array, groups: Grouping, power: int) -> Means:
+    def means(self, weights: Array, groups: Grouping, spread: Spread) -> Means:
         """The summary of `dense()`, which some engines can give without forming it."""
 
 
 @dataclass(frozen=True)
-class Chunk:
+class PlacedRows:
     """Rows of positive weight, as one variable sees them."""
 
     weights: Array
@@ -46,12 +46,16 @@ class Estimator(ABC):
     #: The most grid points at which one row is needed; None for all of them.
     points_per_row: int | None = None
 
-    def needs(self, chunk: Chunk) -> tuple[Array, Array]:
+    def values_per_row(self, size: int) -> int:
+        """How many numbers it holds at once for each row and output, on a grid of `size` points."""
+        return size if self.points_per_row is None else 4 * self.points_per_row
+
+    def needs(self, chunk: PlacedRows) -> tuple[Array, Array]:
         """The (rows, points) that `summarise` will ask for, unless it takes all."""
         raise NotImplementedError
 
     @abstractmethod
-    def summarise(self, chunk: Chunk, curves: Curves) -> Any: ...
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> Any: ...
 
     @abstractmethod
     def finish(self, summary: Any) -> Estimate: ...
@@ -64,7 +68,7 @@ class Kernel:
     offsets: Array
     bandwidth: float
 
-    def weigh(self, chunk: Chunk) -> tuple[Array | slice, Array, Array]:
+    def weigh(self, chunk: PlacedRows) -> tuple[Array | slice, Array, Array]:
         """The rows that count, their weights by (row, point), and the log of each group's unit."""
         usable = ~chunk.placement.missing
         rows = slice(None) if usable.all() else np.flatnonzero(usable)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from pdprof._stats.arrays import Array, divide
-from pdprof._stats.estimator import Chunk
+from pdprof._stats.estimator import PlacedRows
 from pdprof._stats.means import Means, small_sample_factor
 
 
@@ -26,7 +26,7 @@ class Influence:
     @classmethod
     def of(
         cls,
-        chunk: Chunk,
+        chunk: PlacedRows,
         where: tuple[Array | slice, Array | slice],
         rises: Array,
         weights: Array,

@@ -1,6 +1,7 @@
 """Weighted means by group, grid point and output: the summary behind every profile."""
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Self
 
 import numpy as np
@@ -10,8 +11,13 @@ from pdprof._stats.arrays import Array, divide
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.merging import Summary
 
-# The power to which each row's share of the weight is raised in `Means.spread`.
-VARIANCE, SAMPLING_ERROR = 1, 2
+
+class Spread(IntEnum):
+    """What is measured beside a mean. The value is the power to which each row's share of the weight is raised."""
+
+    NONE = 0
+    VARIANCE = 1
+    STANDARD_ERROR = 2
 
 
 @dataclass(frozen=True)
@@ -38,39 +44,46 @@ class Means(Summary):
     """Arrays are (group, point, output).
 
     The total weight is kept as a logarithm, so that kernel weights far from the data never reach 0/0.
-    `spread[p]` is the sum of share**power * (value - mean)**p, for p = 0, 1 and 2.
+    `sums[p]` is the sum of share**spread * (value - mean)**p, for p = 0, 1 and 2.
     """
 
     log_weight: Array
     mean: Array
-    spread: Array | None = None
-    power: int = 0
+    sums: Array | None = None
+    spread: Spread = Spread.NONE
 
     @classmethod
-    def of(cls, values: Array, weights: Array, groups: Grouping, power: int = 0, log_unit: Array | None = None) -> Self:
+    def of(
+        cls,
+        values: Array,
+        weights: Array,
+        groups: Grouping,
+        spread: Spread = Spread.NONE,
+        log_unit: Array | None = None,
+    ) -> Self:
         """Summarise values (row, point, output) under positive weights (row, point or 1)."""
         total = groups.sum(weights)
         with np.errstate(divide="ignore", invalid="ignore"):
             log_weight = np.log(total) if log_unit is None else np.log(total) + log_unit
             mean = divide(groups.weighted_sum(values, weights), total[..., None], 0.0)
-            spread = None
-            if power:
-                share = (weights / groups.per_row(total)) ** power
+            sums = None
+            if spread:
+                share = (weights / groups.per_row(total)) ** spread
                 residual = values - groups.per_row(mean)
-                sums = [groups.weighted_sum(term, share) for term in (residual, residual**2)]
-                spread = np.stack(np.broadcast_arrays(groups.sum(share)[..., None], *sums))
-        return cls(np.broadcast_to(log_weight[..., None], mean.shape), mean, spread, power)
+                moments = [groups.weighted_sum(term, share) for term in (residual, residual**2)]
+                sums = np.stack(np.broadcast_arrays(groups.sum(share)[..., None], *moments))
+        return cls(np.broadcast_to(log_weight[..., None], mean.shape), mean, sums, spread)
 
     @classmethod
     def at_points(
-        cls, values: Array, weights: Array, groups: Grouping, points: Array, size: int, power: int = 0
+        cls, values: Array, weights: Array, groups: Grouping, points: Array, size: int, spread: Spread = Spread.NONE
     ) -> Self:
         """Summarise values (row, output), each of which counts at one of `size` points only."""
         cells = Grouping(groups.codes * size + points, groups.count * size)
-        flat = cls.of(values[:, None], weights[:, None], cells, power)
+        flat = cls.of(values[:, None], weights[:, None], cells, spread)
         shape = (groups.count, size, values.shape[1])
-        spread = None if flat.spread is None else flat.spread.reshape(3, *shape)
-        return cls(flat.log_weight.reshape(shape), flat.mean.reshape(shape), spread, power)
+        sums = None if flat.sums is None else flat.sums.reshape(3, *shape)
+        return cls(flat.log_weight.reshape(shape), flat.mean.reshape(shape), sums, spread)
 
     @classmethod
     def known(cls, mean: Array, weight: Array) -> Self:
@@ -86,20 +99,20 @@ class Means(Summary):
             mean = scipy.special.expit(gap) * self.mean + scipy.special.expit(-gap) * other.mean
             mean = np.where(self.mean == other.mean, self.mean, mean)
             whole = replace(self, log_weight=log_weight, mean=mean)
-            if self.spread is None:
+            if self.sums is None:
                 return whole
-            return replace(whole, spread=self._spread_within(whole) + other._spread_within(whole))
+            return replace(whole, sums=self._sums_within(whole) + other._sums_within(whole))
 
     def part_of(self, whole: "Means") -> tuple[Array, Array]:
         """This chunk's share of the merged weight, and how far its mean lies above the merged one."""
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(np.exp(self.log_weight - whole.log_weight)), self.mean - whole.mean
 
-    def _spread_within(self, whole: "Means") -> Array:
+    def _sums_within(self, whole: "Means") -> Array:
         share, shift = self.part_of(whole)
-        zeroth, first, second = np.asarray(self.spread)
+        zeroth, first, second = np.asarray(self.sums)
         moved = [zeroth, first + shift * zeroth, second + shift * (2 * first + shift * zeroth)]
-        return np.asarray(share**self.power * np.stack(moved))
+        return np.asarray(share**self.spread * np.stack(moved))
 
     @property
     def occupied(self) -> Array:
@@ -111,14 +124,14 @@ class Means(Summary):
 
     @property
     def variance(self) -> Array:
-        return np.where(self.occupied, np.maximum(np.asarray(self.spread)[2], 0), np.nan)
+        return np.where(self.occupied, np.maximum(np.asarray(self.sums)[2], 0), np.nan)
 
     def estimate(self) -> Estimate:
         value = np.where(self.occupied, self.mean, np.nan)
-        if self.spread is None or self.power != SAMPLING_ERROR:
+        if self.sums is None or self.spread != Spread.STANDARD_ERROR:
             return Estimate(value)
-        effective_rows = divide(1.0, self.spread[0])
-        return Estimate(value, np.sqrt(self.variance * small_sample_factor(self.spread[0])), effective_rows - 1)
+        effective_rows = divide(1.0, self.sums[0])
+        return Estimate(value, np.sqrt(self.variance * small_sample_factor(self.sums[0])), effective_rows - 1)
 
 
 def small_sample_factor(squared_shares: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pdprof._stats.arrays import Array, cross_table, difference, divide, first_to_last
 from pdprof._stats.grouping import Grouping
-from pdprof._stats.merging import Summary
+from pdprof._stats.merging import Fieldwise
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class Occupancy(Summary):
+class Occupancy(Fieldwise):
     """Sums by (group, point). An interval's sums stand at its lower point."""
 
     n: Array
@@ -80,9 +80,6 @@ class Occupancy(Summary):
             overlap=total(inside, lower, weights[inside] * fraction * (1 - fraction)).astype(float),
             n_missing=np.bincount(groups.codes[placement.missing], minlength=groups.count),
         )
-
-    def merge(self, other: Self) -> Self:
-        return type(self)(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @property
     def covered(self) -> Array:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy
@@ -11,6 +10,7 @@ from pdprof._stats.arrays import Array, divide, first_to_last
 from pdprof._stats.estimator import Curves
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.means import Means
+from pdprof._stats.merging import Fieldwise
 from pdprof._stats.placement import Placement
 
 _ROUNDING = 1e-13  # of the predictions; a figure would draw such noise as a full-scale interaction
@@ -66,6 +66,12 @@ def _midway(values: Array) -> Array:
 
 
 @dataclass(frozen=True)
+class CellSummary(Fieldwise):
+    means: Means  # of the mixed difference in each cell
+    weight: Array  # by (group, first unit, second unit)
+
+
+@dataclass(frozen=True)
 class SecondOrder:
     first: Side
     second: Side
@@ -92,9 +98,7 @@ class SecondOrder:
         rows, i, j = self._taken(self._units(placements))
         return [(rows, corner) for corner in self._corners(i, j)]
 
-    def summarise(
-        self, placements: list[Placement], weights: Array, groups: Grouping, curves: Curves
-    ) -> dict[str, Any]:
+    def summarise(self, placements: list[Placement], weights: Array, groups: Grouping, curves: Curves) -> CellSummary:
         units = self._units(placements)
         rows, i, j = self._taken(units)
         low_low, low_high, high_low, high_high = (curves.at(rows, corner) for corner in self._corners(i, j))
@@ -102,17 +106,17 @@ class SecondOrder:
             mixed = (high_high - high_low) - (low_high - low_low)
         mixed[np.abs(mixed) < _ROUNDING * np.abs([low_low, low_high, high_low, high_high]).max(axis=0)] = 0
         cells = (i * self.second.steps + j, self.first.steps * self.second.steps)
-        return {
-            "means": Means.at_points(mixed, weights[rows], groups.take(rows), *cells),
-            "weight": cell_totals(units, (self.first.units, self.second.units), groups, weights),
-        }
+        return CellSummary(
+            Means.at_points(mixed, weights[rows], groups.take(rows), *cells),
+            cell_totals(units, (self.first.units, self.second.units), groups, weights),
+        )
 
-    def finish(self, summary: dict[str, Any]) -> Array:
+    def finish(self, summary: CellSummary) -> Array:
         """By (group, point of the flattened grid, output)."""
-        means: Means = summary["means"]
+        means = summary.means
         count, _, outputs = means.mean.shape
         surface = np.full((count, len(self.first.path), len(self.second.path), outputs), np.nan)
-        for group, weight in enumerate(summary["weight"]):
+        for group, weight in enumerate(summary.weight):
             if weight.any():
                 mixed = self._filled(means.mean[group], means.occupied[group, :, 0])
                 covered = np.outer(self.first.covered(weight.sum(axis=1)), self.second.covered(weight.sum(axis=0)))

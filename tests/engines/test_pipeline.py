@@ -69,7 +69,7 @@ FINALS = {
 @pytest.fixture
 def shortcuts(monkeypatch):
     """Counts the rows that go through the Pipeline shortcut, which small jobs otherwise skip."""
-    monkeypatch.setattr("pdprof._engines.choose._LEAST_PREDICTIONS", 0)
+    monkeypatch.setattr("pdprof._engines.base._LEAST_PREDICTIONS", 0)
     loaded, load = [], PipelineBatch.__init__
     monkeypatch.setattr(PipelineBatch, "__init__", lambda *args: load(*args) or loaded.append(len(args[2])))
     return loaded

@@ -173,7 +173,7 @@ def test_other_models_are_refused_with_the_reason(model, reason, monkeypatch):
     model.fit(PLAIN, SIGNAL)
     with pytest.raises(ValueError, match=reason):
         PLAIN.explain.profile(model, "a", engine="trees")
-    monkeypatch.setattr("pdprof._engines.choose._LEAST_PREDICTIONS", 0)
+    monkeypatch.setattr("pdprof._engines.base._LEAST_PREDICTIONS", 0)
     ds = PLAIN.explain.profile(model, "a")
     assert ds.attrs["engine"] == "predict"
     assert reason in ds.attrs["engine_reason"]

@@ -30,7 +30,7 @@ _MOST_MASKS = 50_000_000
 _LEAST_THREAD_ROWS = 256
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class TreeEngine(Engine):
     name = "trees"
 
@@ -45,7 +45,7 @@ class TreeEngine(Engine):
     def build(
         cls, parts: Columnwise, forest: Forest, sweeps: list[Sweep], probe: pd.DataFrame, means_only: bool
     ) -> Self:
-        model, outputs = parts.model, parts.model.settled
+        model, outputs = parts.model, parts.model.outputs
         if model.scale == "link":
             forest = replace(forest, link=None)
         is_final = forest.link is None and forest.value.shape[1] == outputs.total
@@ -68,9 +68,8 @@ class TreeEngine(Engine):
 
     def chunk_rows(self, points_per_row: int) -> int:
         held = 0 if self.splits else sum(map(sweep_size, self.sweeps)) * len(self.forest.intercept)
-        outputs = len(self.model.settled.picked)
         return super().chunk_rows(
-            max(held // outputs, len(self.columnwise.owners), 0 if self.splits else points_per_row)
+            max(held // self.model.width, len(self.columnwise.owners), 0 if self.splits else points_per_row)
         )
 
     @property

@@ -1,35 +1,36 @@
 """`profile`: check the request, run it, label it."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal
+from collections.abc import Hashable, Iterable
+from typing import Literal
 
 import xarray as xr
 
 from pdprof._explain.profile.request import Request
 from pdprof._explain.profile.run import run_profile
+from pdprof._inputs.roles import Roles
 from pdprof._result.reading import one_variable
-from pdprof._run.study import Study
-from pdprof._types import Columns, Data, EngineName, PerRow, Scale
+from pdprof._run.setup import Options, Setup
+from pdprof._types import Columns, Data, EngineName, GridChoice, Output, PerRow, Scale
 
 
 def profile(
     data: Data,
-    model: Any,
+    model: object,
     var: Columns | None = None,
     kind: str | Iterable[str] = "partial",
     *,
-    grid: int | Iterable[Any] | Mapping[Any, Any] | None = None,
+    grid: GridChoice = None,
     spacing: Literal["quantile", "uniform"] = "quantile",
-    bandwidth: Any = None,
+    bandwidth: object = None,
     span: float | None = None,
     by: PerRow | None = None,
     weights: PerRow | None = None,
     target: PerRow | None = None,
     features: Columns | None = None,
     categorical: Columns | None = None,
-    output: Hashable | list[Any] | None = None,
+    output: Output = None,
     scale: Scale = "response",
-    rows: int | Iterable[Any] | None = None,
+    rows: int | Iterable[Hashable] | None = None,
     ci: float | None = None,
     support: bool = False,
     sample: int | None = None,
@@ -106,9 +107,7 @@ def profile(
     request = Request.of(
         kind, grid=grid, spacing=spacing, bandwidth=bandwidth, span=span, rows=rows, ci=ci, support=support
     )
-    study = Study.open(
-        data, model, var, features=features, categorical=categorical, output=output, scale=scale, sample=sample,
-        seed=seed, engine=engine, progress=progress, weights=weights, by=by, target=target,
-    )  # fmt: skip
-    result = run_profile(study, request).dataset
-    return one_variable(result, study.labels[0]) if study.is_one_variable else result
+    options = Options(features, categorical, output, scale, sample, seed, engine, progress)
+    setup = Setup.of(data, model, var, Roles(weights=weights, by=by, target=target), options)
+    result = run_profile(setup, request).dataset
+    return one_variable(result, setup.labels[0]) if setup.is_one_variable else result

@@ -1,7 +1,7 @@
 """How the inputs depend on each other, and so where partial dependence leaves the data."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -9,23 +9,17 @@ from pdprof._inputs.distinct import DistinctRows
 from pdprof._inputs.encoding import encode
 from pdprof._inputs.frame import Label
 from pdprof._inputs.grid import Grid, LineGrid
-from pdprof._partitions import Job
-from pdprof._run.study import Study, Survey
+from pdprof._inputs.groups import Groups
+from pdprof._run.setup import Setup
 from pdprof._stats.arrays import Array, divide
 from pdprof._stats.association import Association, associate, coarse_codes
 from pdprof._stats.support import level_axis, near_real_rows, rank_axis
 
-KEY = "neighbours"
 _ASSOCIATION_ROWS = 20_000
 _REFERENCE_ROWS = 5_000
 _ASKED_ROWS, _LEAST_ASKED_PER_GROUP = 1_000, 100
 _MOST_PARTNERS = 3
 _LEAST_STRENGTH = 0.2
-
-
-def neighbour_jobs(study: Study) -> dict[str, Job]:
-    """The sample that the first pass must draw for `Neighbours`."""
-    return {KEY: partial(DistinctRows.of, labels=study.inputs, with_groups=True)}
 
 
 @dataclass(frozen=True)
@@ -36,11 +30,9 @@ class Partner:
 
 
 class Neighbours:
-    def __init__(self, study: Study, survey: Survey) -> None:
-        self.sample = survey.distinct[KEY]()
-        self.frame = study.table.conform(self.sample.rows.frame)
-        self.groups = survey.groups.of(self.sample.rows.side.get("by"), len(self.frame))
-        self.encoded = {label: encode(self.frame, label, study.categorical) for label in study.inputs}
+    def __init__(self, sample: DistinctRows, groups: Groups, setup: Setup) -> None:
+        self.sample, self.frame, self.groups = sample, sample.rows.frame, groups.of(sample.rows)
+        self.encoded = {label: encode(self.frame, label, setup.categorical) for label in setup.inputs}
         head = slice(_ASSOCIATION_ROWS)
         weights, repeats = self.sample.weights[head], self.sample.counts[head]
         # Unequal weights carry the evidence of fewer rows: Kish's effective number.

@@ -1,19 +1,21 @@
-"""Choose the estimator for each variable and kind."""
+"""The second pass: count the rows on each grid, which settles each variable's estimators."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-
+from pdprof._explain.profile.cases import Cases
 from pdprof._explain.profile.request import Request
+from pdprof._explain.profile.tasks import CountRows, FindQuartiles
 from pdprof._inputs.grid import Grid, LevelGrid, LineGrid
-from pdprof._limits import MOST_COVARIANCE_VALUES
-from pdprof._result.labels import as_number
+from pdprof._inputs.rows import Rows
+from pdprof._partitions import Table
+from pdprof._run.drawing import TakeSample
+from pdprof._run.loop import run
+from pdprof._run.study import Study
 from pdprof._stats.accumulated import Accumulated
 from pdprof._stats.arrays import Array
 from pdprof._stats.dependence import BinnedLocal, Heterogeneity, Partial, SmoothLocal
 from pdprof._stats.estimator import Estimator, Kernel
-from pdprof._stats.means import SAMPLING_ERROR
+from pdprof._stats.means import Spread
 from pdprof._stats.placement import Occupancy
 from pdprof._stats.sketch import Window
 from pdprof._stats.steps import Steps
@@ -28,7 +30,7 @@ class Smoothing:
     by_level: bool = False
 
     @classmethod
-    def of(cls, grid: Grid, bandwidth: Any, request: Request) -> "Smoothing":
+    def of(cls, grid: Grid, bandwidth: object, request: Request) -> "Smoothing":
         if isinstance(grid, LevelGrid) or (bandwidth is None and request.span is None and grid.discrete):
             return cls(by_level=True)
         both = tuple(kind for kind in request.kinds if kind != "partial")
@@ -40,11 +42,11 @@ class Smoothing:
             return cls(both)
         return cls(both, grid.line.length(bandwidth, f"bandwidth for {grid.label!r}")) if bandwidth else cls()
 
-    @property
-    def is_auto(self) -> bool:
-        return bool(self.kinds) and self.width is None
+    def quartile_task(self, grid: Grid) -> FindQuartiles | None:
+        is_auto = bool(self.kinds) and self.width is None
+        return FindQuartiles(grid) if is_auto and isinstance(grid, LineGrid) and not grid.knows_quartiles else None
 
-    def kernel(self, grid: Grid, windows: dict[int, Window] | None) -> Kernel | None:
+    def kernel(self, grid: Grid, windows: tuple[Window, ...] | None) -> Kernel | None:
         """None also where the width comes to 0, as for a constant column: the estimators are then binned."""
         if not self.kinds or isinstance(grid, LevelGrid):
             return None
@@ -52,36 +54,55 @@ class Smoothing:
         return Kernel(grid.offsets, width) if width > 0 else None
 
 
-def reported_bandwidth(grid: LineGrid, kernel: Kernel) -> Array:
-    """In the units of the padded form's `grid`."""
-    unit = as_number(np.array([1]).astype(grid.line.storage))[0] if grid.line.is_time else 1.0
-    return np.asarray(kernel.bandwidth * unit)
+@dataclass(frozen=True)
+class VariablePlan:
+    grid: Grid
+    occupancy: Occupancy
+    smoothing: Smoothing
+    kernel: Kernel | None
+
+    def estimators(self, request: Request, walk: Array | None) -> dict[str, Estimator]:
+        occupancy, kernel = self.occupancy, self.kernel
+        spread = Spread.STANDARD_ERROR if request.ci else Spread.NONE
+        chosen: dict[str, Estimator] = {}
+        if "partial" in request.kinds:
+            chosen["partial"] = Partial(spread)
+        if "local" in request.kinds:
+            chosen["local"] = SmoothLocal(kernel, occupancy.covered, spread) if kernel else BinnedLocal(spread)
+        if "accumulated" in request.kinds:
+            steps = Steps.over_levels(occupancy, walk) if self.smoothing.by_level else Steps.over_intervals(occupancy)
+            offsets = self.grid.offsets if isinstance(self.grid, LineGrid) else None
+            smooth = kernel if "accumulated" in self.smoothing.kinds else None
+            chosen["accumulated"] = Accumulated(steps, occupancy.weight, offsets, smooth, bool(request.ci))
+        if request.heterogeneity:
+            chosen["heterogeneity"] = Heterogeneity(occupancy.weight.sum(axis=0))
+        return chosen
 
 
-def estimators(
-    request: Request, grid: Grid, smoothing: Smoothing, kernel: Kernel | None, occupancy: Occupancy, walk: Array | None
-) -> dict[str, Estimator]:
-    power = SAMPLING_ERROR if request.ci else 0
-    chosen: dict[str, Estimator] = {}
-    if "partial" in request.kinds:
-        chosen["partial"] = Partial(power)
-    if "local" in request.kinds:
-        chosen["local"] = SmoothLocal(kernel, occupancy.covered, power) if kernel else BinnedLocal(power)
-    if "accumulated" in request.kinds:
-        steps = Steps.over_levels(occupancy, walk) if smoothing.by_level else Steps.over_intervals(occupancy)
-        offsets = grid.offsets if isinstance(grid, LineGrid) else None
-        smooth = kernel if "accumulated" in smoothing.kinds else None
-        chosen["accumulated"] = Accumulated(steps, occupancy.weight, offsets, smooth, bool(request.ci))
-    if request.heterogeneity:
-        chosen["heterogeneity"] = Heterogeneity(occupancy.weight.sum(axis=0))
-    return chosen
+@dataclass(frozen=True)
+class Plan:
+    table: Table  # the rows to average over
+    variables: list[VariablePlan]
+    cases: Rows | None  # for individual curves
 
 
-def check_covariance_size(grids: list[Grid], request: Request, curves: int) -> None:
-    """`curves` is the number of groups times models times outputs."""
-    values = curves * sum((3 * len(grid)) ** 2 for grid in grids)
-    if request.ci and "accumulated" in request.kinds and values > MOST_COVARIANCE_VALUES:
-        raise ValueError(
-            f"Bands for accumulated profiles would need {values:,} covariances, and the limit is "
-            f"{MOST_COVARIANCE_VALUES:,}. Ask for fewer grid points, groups or variables, or leave out ci."
-        )
+def make_plan(study: Study, request: Request, cases: Cases | None) -> Plan:
+    table, grids, groups, length = study.table, study.survey.grids, study.survey.groups, study.survey.length
+    bandwidths = study.setup.per_variable(request.bandwidth, "bandwidth")
+    smoothings = [Smoothing.of(grid, bandwidths[grid.label], request) for grid in grids]
+    quartiles = [smoothing.quartile_task(grid) for grid, smoothing in zip(grids, smoothings, strict=True)]
+    counts = [CountRows(grid) for grid in grids]
+    wants_every_curve = cases is not None and cases.rows is None
+    sampling = TakeSample.of(study.setup.options, length, even_if_all=wants_every_curve and table.lazy)
+    fetching = cases.task(length) if cases else None
+
+    found = counted = run(table, [sampling, fetching, *quartiles, *([] if sampling else counts)], groups=groups)
+    if sampling:
+        table = table.holding(found[sampling])
+        counted = run(table, counts, groups=groups)
+
+    variables = []
+    for grid, count, smoothing, quartile in zip(grids, counts, smoothings, quartiles, strict=True):
+        kernel = smoothing.kernel(grid, found[quartile] if quartile else None)
+        variables.append(VariablePlan(grid, counted[count], smoothing, kernel))
+    return Plan(table, variables, cases.chosen(table, found[fetching] if fetching else None) if cases else None)

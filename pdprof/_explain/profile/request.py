@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from pdprof._errors import check_choice, check_confidence, is_real
+from pdprof._types import GridChoice
 
 KINDS = {
     "partial": "partial", "pd": "partial", "pdp": "partial",
@@ -23,24 +24,23 @@ _ALL = ("partial", "local", "accumulated")
 class Request:
     kinds: tuple[str, ...]  # without "individual"
     individual: bool = False
-    grid: Any = None
+    grid: GridChoice = None
     spacing: str = "quantile"
-    bandwidth: Any = None
+    bandwidth: object = None
     span: float | None = None
-    rows: Any = None
+    rows: object = None
     ci: float | None = None
     support: bool = False
     heterogeneity: bool = False
 
     @classmethod
-    def of(cls, kind: Any, **options: Any) -> Self:
+    def of(cls, kind: object, **options: Any) -> Self:
         kinds = long_names(kind)
         request = cls(tuple(name for name in kinds if name != "individual"), "individual" in kinds, **options)
         request._check()
         return request
 
     def _check(self) -> None:
-        check_choice("spacing", self.spacing, ("quantile", "uniform"))
         if self.bandwidth is not None and self.span is not None:
             raise ValueError("bandwidth and span both set the kernel's width. Give only one of them.")
         if self.span is not None and not (is_real(self.span) and 0 < self.span < math.inf):
@@ -58,17 +58,17 @@ class Request:
             raise TypeError(f"support={self.support!r} must be True or False.")
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, object]:
         return {"spacing": self.spacing, "bandwidth": self.bandwidth, "span": self.span, "ci": self.ci}
 
 
-def long_names(kind: Any) -> list[str]:
+def long_names(kind: object) -> list[str]:
     given = list(kind) if isinstance(kind, Iterable) and not isinstance(kind, str) else [kind]
     if not given:
         raise ValueError("kind is empty. Name at least one.")
     for name in given:
         check_choice("kind", name, [*KINDS, "all"])
-    return list(dict.fromkeys(long for name in given for long in (_ALL if name == "all" else [KINDS[name]])))
+    return list(dict.fromkeys(long for name in given for long in (_ALL if name == "all" else [KINDS[str(name)]])))
 
 
 def _is_bandwidth(width: Any) -> bool:

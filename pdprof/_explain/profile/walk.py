@@ -1,42 +1,44 @@
 """The order in which each model's accumulated profile visits a variable's categories."""
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 
 from pdprof._inputs.distinct import DistinctRows
+from pdprof._inputs.dtypes import has_levels
 from pdprof._inputs.encoding import encode
-from pdprof._inputs.frame import Label
+from pdprof._inputs.frame import Label, column
 from pdprof._inputs.grid import Grid, LevelGrid
-from pdprof._inputs.variable import Variable
 from pdprof._limits import MOST_WALKED_LEVELS
-from pdprof._models.model import Model
-from pdprof._partitions import Job
-from pdprof._run.study import Study, Survey
+from pdprof._models.model import BoundModel
+from pdprof._run.drawing import TakeDistinct
+from pdprof._run.setup import Setup
+from pdprof._run.survey import Survey
 from pdprof._stats.arrays import Array
 from pdprof._stats.walk import Binned, similarity_order
 
 
-def _key(model: Model, label: Label) -> tuple[Any, ...]:
-    return tuple(dict.fromkeys([*model.columns, label]))
-
-
-def walk_jobs(study: Study, variables: list[Variable]) -> dict[Any, Job]:
-    """The samples that the first pass must draw for `Walks`."""
-    unordered = [one.label for one in variables if one.line is None and one.given is None]
-    keys = {_key(model, label): None for model in study.models for label in unordered}
-    return {key: partial(DistinctRows.of, labels=list(key)) for key in keys}
-
-
 class Walks:
-    def __init__(self, study: Study, survey: Survey) -> None:
-        self.study, self.survey = study, survey
-        self.binned: dict[Any, dict[Label, Binned]] = {}
+    """Its `tasks` draw the samples that it needs, and must come along on the survey."""
 
-    def of(self, model: Model, grid: Grid) -> Array | None:
-        """Grid positions in the order walked; None for numbers."""
-        if not isinstance(grid, LevelGrid):
+    def __init__(self, setup: Setup, is_wanted: bool) -> None:
+        self.setup, self.is_wanted = setup, is_wanted
+        unordered = [label for label in setup.labels if is_wanted and self._may_be_unordered(label)]
+        keys = dict.fromkeys(_columns(model, label) for model in setup.models for label in unordered)
+        self._samples = {key: TakeDistinct(list(key)) for key in keys}
+        self._binned: dict[tuple[Label, ...], dict[Label, Binned]] = {}
+        self.tasks = list(self._samples.values())
+
+    def _may_be_unordered(self, label: Label) -> bool:
+        values = column(self.setup.table.schema, label)
+        if values.dtype.kind == "b" or getattr(values.dtype, "ordered", False):
+            return False
+        return label in self.setup.categorical or has_levels(values)
+
+    def orders(self, survey: Survey) -> list[list[Array | None]]:
+        """By model and variable: grid positions in the order walked; None for numbers."""
+        return [[self._order(survey, model, grid) for grid in survey.grids] for model in self.setup.models]
+
+    def _order(self, survey: Survey, model: BoundModel, grid: Grid) -> Array | None:
+        if not self.is_wanted or not isinstance(grid, LevelGrid):
             return None
         if not grid.needs_walk:
             return np.arange(len(grid))
@@ -45,15 +47,19 @@ class Walks:
                 f"{grid.label!r} has {len(grid):,} levels, and the limit for ordering them by similarity is "
                 f"{MOST_WALKED_LEVELS:,}. List them in order with grid=, or ask for fewer."
             )
-        key = _key(model, grid.label)
-        sample = self.survey.distinct[key]()
-        if key not in self.binned:
-            self.binned[key] = {label: self._bin(sample, label) for label in sorted(key, key=str)}
-        others = [binned for label, binned in self.binned[key].items() if label != grid.label]
+        key = _columns(model, grid.label)
+        sample = survey.results[self._samples[key]]
+        if key not in self._binned:
+            self._binned[key] = {label: self._bin(sample, label) for label in sorted(key, key=str)}
+        others = [binned for label, binned in self._binned[key].items() if label != grid.label]
         return similarity_order(grid.place(sample.rows.frame).nearest, len(grid), others, sample.weights)
 
     def _bin(self, sample: DistinctRows, label: Label) -> Binned:
-        encoded = encode(self.study.table.conform(sample.rows.frame), label, self.study.categorical)
+        encoded = encode(sample.rows.frame, label, self.setup.categorical)
         if encoded.ordered:
             return Binned.of_numbers(encoded.values, encoded.usable, sample.weights)
         return Binned.of_levels(encoded.values)
+
+
+def _columns(model: BoundModel, label: Label) -> tuple[Label, ...]:
+    return tuple(dict.fromkeys([*model.columns, label]))

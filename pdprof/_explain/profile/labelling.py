@@ -1,0 +1,135 @@
+"""From what the tasks found to the arrays of a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from pdprof._explain.profile.neighbours import Neighbours
+from pdprof._explain.profile.plan import Plan, VariablePlan
+from pdprof._explain.profile.request import Request
+from pdprof._explain.profile.tasks import Compared, Curves
+from pdprof._explain.shared import study_axes, warn_of_bad_predictions
+from pdprof._inputs.frame import column
+from pdprof._inputs.grid import Grid, LineGrid
+from pdprof._inputs.groups import Groups
+from pdprof._inputs.rows import Rows
+from pdprof._result.labels import as_number
+from pdprof._result.layout import Axis, Panel, padded
+from pdprof._run.study import Study
+from pdprof._stats.arrays import Array
+from pdprof._stats.means import Estimate, Means
+
+
+@dataclass(frozen=True)
+class Traced:
+    """All that was found for one model. Lists are by variable."""
+
+    baseline: Means
+    curves: list[Curves]
+    compared: tuple[Compared, ...] | None
+    individual: list[Curves]  # empty unless they were asked for
+    own: Array | None  # the predictions of those curves' rows
+
+
+def to_dataset(
+    study: Study,
+    request: Request,
+    plan: Plan,
+    traced: list[Traced],
+    orders: list[list[Array | None]],
+    neighbours: Neighbours | None,
+    settings: dict[str, object],
+) -> xr.Dataset:
+    grids = study.survey.grids
+    _check_finite(traced, grids)
+    any_missing = any(grid.gap is not None for grid in grids)
+    panels = []
+    for index, variable in enumerate(plan.variables):
+        panel = Panel(variable.grid, _data_fields(variable, [order[index] for order in orders], any_missing))
+        panel.fields |= _average_fields([one.curves[index] for one in traced], variable.grid, request)
+        panel.fields |= _compared_fields([one.compared[index] for one in traced if one.compared])
+        if neighbours:
+            panel.fields["support"] = neighbours.support(variable.grid)
+        if plan.cases is not None:
+            curves = [np.asarray(one.individual[index].individual) for one in traced]
+            panel.fields["ice"] = np.moveaxis(curves[0][None] if len(curves) == 1 else np.stack(curves), -1, 1)
+            panel.row_values = column(plan.cases.frame, variable.grid.label)
+        panels.append(panel)
+
+    shared = {"baseline": np.array([one.baseline.estimate().value[:, 0] for one in traced])}
+    axes = study_axes(study) | {"kind": Axis(request.kinds or None, len(request.kinds) > 1)}
+    if plan.cases is None:
+        return padded(panels, shared, axes, settings | request.settings)
+    shared["row_prediction"] = np.array([one.own for one in traced]).swapaxes(1, 2)
+    dataset = padded(panels, shared, axes | {"row": Axis(plan.cases.frame.index)}, settings | request.settings)
+    return _with_row_coordinates(dataset, plan.cases, study.survey.groups)
+
+
+def _data_fields(variable: VariablePlan, walks: list[Array | None], any_missing: bool) -> dict[str, Array]:
+    occupancy, grid = variable.occupancy, variable.grid
+    fields = {"n": occupancy.n, "weight": occupancy.weight, "weight_overlap": occupancy.overlap}
+    if any_missing:
+        fields["n_missing"] = occupancy.n_missing
+    if variable.kernel and isinstance(grid, LineGrid):
+        # In the units of the padded form's `grid`.
+        unit = as_number(np.array([1]).astype(grid.line.storage))[0] if grid.line.is_time else 1.0
+        fields["bandwidth"] = np.asarray(variable.kernel.bandwidth * unit)
+    if walks[0] is not None:
+        fields["walk"] = np.argsort(np.array(walks), axis=-1).astype(float)
+    return fields
+
+
+def _average_fields(by_model: list[Curves], grid: Grid, request: Request) -> dict[str, Array]:
+    if not request.kinds:
+        return {}
+
+    def table(read: Callable[[Estimate], Array | None]) -> Array:
+        """By (kind, model, group, output, point)."""
+        values = [[np.asarray(read(one.by_kind[kind]))[:, : len(grid)] for one in by_model] for kind in request.kinds]
+        return np.array(values).swapaxes(-1, -2)
+
+    yhat = table(lambda one: one.value)
+    fields = {"yhat": yhat}
+    if confidence := request.ci:
+        margin = table(lambda one: one.margin(confidence))
+        fields |= {"se": table(lambda one: one.se), "lower": yhat - margin, "upper": yhat + margin}
+    if grid.gap is not None:
+        fields["yhat_missing"] = np.full(yhat.shape[:-1], np.nan)
+        for values, kind in zip(fields["yhat_missing"], request.kinds, strict=True):
+            if kind == "partial":
+                values[:] = [one.by_kind[kind].value[:, len(grid)] for one in by_model]
+            elif kind == "local":
+                values[:] = [one.where_missing for one in by_model]
+    return fields
+
+
+def _compared_fields(by_model: list[Compared]) -> dict[str, Array]:
+    if not by_model:
+        return {}
+    return {
+        "observed": by_model[0].observed.estimate().value.swapaxes(-1, -2),
+        "predicted": np.array([one.predicted.estimate().value for one in by_model]).swapaxes(-1, -2),
+    }
+
+
+def _check_finite(traced: list[Traced], grids: list[Grid]) -> None:
+    def is_finite(one: Traced, index: int) -> bool:
+        curves = [one.curves[index], *one.individual[index : index + 1]]
+        return all(part.is_finite for part in curves) and (not one.compared or one.compared[index].predicted.finite)
+
+    spoiled = [grid.label for index, grid in enumerate(grids) if not all(is_finite(one, index) for one in traced)]
+    if spoiled:
+        warn_of_bad_predictions(spoiled)
+    elif not all(one.baseline.finite and (one.own is None or np.isfinite(one.own).all()) for one in traced):
+        warn_of_bad_predictions([grid.label for grid in grids], " for the rows' own values")
+
+
+def _with_row_coordinates(dataset: xr.Dataset, rows: Rows, groups: Groups) -> xr.Dataset:
+    if rows.roles.weights is not None:
+        dataset = dataset.assign_coords(row_weight=("row", rows.weights))
+    codes = groups.of(rows).codes
+    if rows.by is not None and (codes >= 0).all():
+        dataset = dataset.assign_coords(row_group=("row", dataset["group"].values[codes]))
+    return dataset

@@ -1,0 +1,138 @@
+"""What a profile asks of the rows."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pdprof._engines.base import Engine, SharedCurves
+from pdprof._engines.predict import predict_rows
+from pdprof._inputs.grid import Grid, LineGrid
+from pdprof._models.model import Predictor
+from pdprof._models.observed import observed_values
+from pdprof._partitions import Table
+from pdprof._run.loop import Chunk, Task
+from pdprof._stats.arrays import Array
+from pdprof._stats.estimator import Estimator, PlacedRows
+from pdprof._stats.means import Estimate, Means
+from pdprof._stats.merging import Fieldwise
+from pdprof._stats.placement import Occupancy
+from pdprof._stats.sketch import Window
+
+
+@dataclass(frozen=True, eq=False)
+class CountRows(Task[Occupancy, Occupancy]):
+    grid: Grid
+
+    def summarise(self, chunk: Chunk) -> Occupancy:
+        return Occupancy.of(self.grid.place(chunk.rows.frame), chunk.rows.weights, chunk.grouping)
+
+
+@dataclass(frozen=True, eq=False)
+class FindQuartiles(Task[tuple[Window, ...], tuple[Window, ...]]):
+    grid: LineGrid
+
+    def summarise(self, chunk: Chunk) -> tuple[Window, ...]:
+        return self.grid.quartile_windows(chunk.rows.frame)
+
+
+@dataclass(frozen=True)
+class _CurveSummary(Fieldwise):
+    by_kind: dict[str, Means]  # or another summary with `finite`
+    where_missing: Means | None
+    individual: list[Array]
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One model's profiles of one variable."""
+
+    by_kind: dict[str, Estimate]
+    where_missing: Array | None  # local dependence at "missing", by (group, output)
+    individual: Array | None  # by (row, point, output)
+    is_finite: bool
+
+
+@dataclass(frozen=True, eq=False)
+class TraceCurves(Task[_CurveSummary, Curves]):
+    engine: Engine
+    sweep: int
+    grid: Grid
+    estimators: dict[str, Estimator]  # by kind
+    keeps_individual: bool = False
+
+    @property
+    def points_per_row(self) -> int:
+        held = [one.values_per_row(len(self.grid)) for one in self.estimators.values()]
+        return max(len(self.grid) if self._is_dense else 1, *held, 1)
+
+    @property
+    def _is_dense(self) -> bool:
+        return self.keeps_individual or any(one.points_per_row is None for one in self.estimators.values())
+
+    def summarise(self, chunk: Chunk) -> _CurveSummary:
+        rows = PlacedRows(chunk.rows.weights, chunk.grouping, partial(self.grid.place, chunk.rows.frame))
+        needs = None if self._is_dense else [estimator.needs(rows) for estimator in self.estimators.values()]
+        curves = SharedCurves(chunk.batch, self.sweep, needs)
+        by_kind = {kind: estimator.summarise(rows, curves) for kind, estimator in self.estimators.items()}
+        where_missing = None
+        if "local" in self.estimators and self.grid.gap is not None:
+            missing = rows.placement.missing
+            own, weights = chunk.batch.own[missing, None], rows.weights[missing, None]
+            where_missing = Means.of(own, weights, rows.groups.take(missing))
+        individual = [curves.dense()[:, : len(self.grid)]] if self.keeps_individual else []
+        return _CurveSummary(by_kind, where_missing, individual)
+
+    def finish(self, summary: _CurveSummary, table: Table) -> Curves:
+        missing = summary.where_missing
+        means = [*summary.by_kind.values(), *([missing] if missing else [])]
+        return Curves(
+            by_kind={kind: self.estimators[kind].finish(part) for kind, part in summary.by_kind.items()},
+            where_missing=missing.estimate().value[:, 0] if missing else None,
+            individual=np.concatenate(summary.individual) if summary.individual else None,
+            is_finite=all(one.finite for one in means) and all(np.isfinite(one).all() for one in summary.individual),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class OwnPredictions(Task[list[Array], Array]):
+    """By (row, output)."""
+
+    engine: Engine
+
+    def summarise(self, chunk: Chunk) -> list[Array]:
+        return [chunk.batch.own]
+
+    def finish(self, summary: list[Array], table: Table) -> Array:
+        return np.concatenate(summary)
+
+
+@dataclass(frozen=True)
+class Compared(Fieldwise):
+    observed: Means
+    predicted: Means
+
+
+@dataclass(frozen=True, eq=False)
+class CompareWithTarget(Task[tuple[Compared, ...], tuple[Compared, ...]]):
+    """For each grid, the mean response of the rows nearest to each point."""
+
+    engine: Engine
+    grids: list[Grid]
+    judge: Predictor  # the model whose classes the target is read by
+
+    def summarise(self, chunk: Chunk) -> tuple[Compared, ...]:
+        rows, model = chunk.rows, self.engine.model
+        columns = observed_values(rows.target, self.judge.classes, self.judge.outputs.labels)
+        observed = np.column_stack([one.value for one in columns])
+        # A link cannot be applied to observed 0s and 1s, so both stay on the scale of the response.
+        on_link = model.scale == "link" and model.adapter.has_link
+        predicted = predict_rows(model.on_scale("response"), rows.frame) if on_link else chunk.batch.own
+
+        def compare(grid: Grid) -> Compared:
+            nearest = grid.place(rows.frame).nearest
+            used = (nearest >= 0) & ~np.isnan(observed[:, 0])
+            where = (rows.weights[used], chunk.grouping.take(used), nearest[used], len(grid))
+            return Compared(Means.at_points(observed[used], *where), Means.at_points(predicted[used], *where))
+
+        return tuple(compare(grid) for grid in self.grids)

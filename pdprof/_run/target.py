@@ -1,0 +1,61 @@
+"""The one rule for which column is the target, and which columns are no inputs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pdprof._errors import listing
+from pdprof._inputs.dtypes import is_numeric
+from pdprof._inputs.frame import Label, is_label
+from pdprof._models.model import BoundModel
+from pdprof._partitions import Table
+
+
+class Targeted(NamedTuple):
+    table: Table
+    guess: Label = None  # the target, if it was taken only because no other column was left
+
+
+def not_inputs(table: Table) -> list[Label]:
+    """The columns that a model is never guessed to take. Those of weights and groups may be inputs too."""
+    target = table.declared_target if table.roles.target is None else table.named.target
+    return [label for label in (*table.coordinates, target, *table.named.pred) if label is not None]
+
+
+def with_known_target(table: Table, models: Sequence[BoundModel]) -> Table:
+    """The argument `target`, else what the frame declares, else the response that the models record, if any."""
+    if table.roles.target is not None:
+        return table
+    if table.declared_target is not None:
+        return table.with_target(table.declared_target)
+    recorded = _recorded(models)
+    if len(recorded) == 1 and is_label(recorded[0], table.schema) and recorded[0] in table.schema.columns:
+        return table.with_target(recorded[0])
+    return table
+
+
+def with_target(table: Table, models: Sequence[BoundModel]) -> Targeted:
+    """For a call that needs one: the known target, else the one column that is left over."""
+    table = with_known_target(table, models)
+    if table.roles.target is not None:
+        return Targeted(table)
+    if recorded := _recorded(models):
+        raise ValueError(
+            f"The model's response, {listing(recorded)}, is not one column of the frame. "
+            "Pass the observed values, on the scale of the predictions, as target=."
+        )
+    set_aside = {*table.named, *table.coordinates}
+    taken = {label for model in models for label in model.columns}
+    free = [(label, values) for label, values in table.schema.items() if label not in set_aside]
+    left = [label for label, _ in free if label not in taken]
+    if len(left) == 1:
+        return Targeted(table.with_target(left[0]), left[0])
+    candidates = left or [label for label, values in free if is_numeric(values)]
+    raise ValueError(
+        f"It is not clear which column holds the observed values. Candidates: {listing(candidates) or 'none'}. "
+        f'Name it, as in target={candidates[-1] if candidates else "y"!r}, or set df.attrs["target"].'
+    )
+
+
+def _recorded(models: Sequence[BoundModel]) -> list[Label]:
+    names = dict.fromkeys(model.adapter.response_name for model in models)
+    return [name for name in names if name is not None]
