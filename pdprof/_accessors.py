@@ -37,9 +37,8 @@ def _method(function: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[
     return method
 
 
-@pd.api.extensions.register_dataframe_accessor("explain")
-class FrameAccessor(_Accessor):
-    """How well a model fits this frame, and what each variable does to its predictions."""
+class _TableAccessor(_Accessor):
+    """The calls that take the data, which a frame and a Dataset share."""
 
     corr_r = _method(correlation.corr_r)
     corr_test = _method(correlation.corr_test)
@@ -54,6 +53,11 @@ class FrameAccessor(_Accessor):
     report = _method(report)
 
 
+@pd.api.extensions.register_dataframe_accessor("explain")
+class FrameAccessor(_TableAccessor):
+    """How well a model fits this frame, and what each variable does to its predictions."""
+
+
 @pd.api.extensions.register_series_accessor("explain")
 class SeriesAccessor(_Accessor):
     """Correlation and fit, with this Series as the observed values."""
@@ -65,8 +69,8 @@ class SeriesAccessor(_Accessor):
 
 
 @xr.register_dataset_accessor("explain")
-class ResultAccessor(_Accessor):
-    """Select from, reshape and draw a result of pdprof."""
+class DatasetAccessor(_TableAccessor):
+    """For a Dataset of inputs, all that a frame has. For a result of pdprof: select from, reshape and draw it."""
 
     plot = _method(plot)
     importance = _method(importance)

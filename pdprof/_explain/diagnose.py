@@ -31,6 +31,7 @@ def diagnose(
     features: Columns | None = None,
     categorical: Columns | None = None,
     weights: PerRow | None = None,
+    exposure: PerRow | None = None,
     output: Output = None,
     scale: Scale | None = None,
     sample: int | None = None,
@@ -71,7 +72,7 @@ def diagnose(
     if isinstance(model, Mapping):
         raise TypeError("diagnose takes one model, not a dict. Call it once for each.")
     options = Options(features, categorical, output, scale, sample, seed, engine, progress)
-    setup = Setup.of(data, model, var, Roles(weights=weights), options)
+    setup = Setup.of(data, model, var, Roles.given(weights=weights, exposure=exposure), options)
     if setup.table.lazy:
         setup, _ = in_memory(setup, MOST_LAZY_ROWS)
     return diagnose_profiles(run_profile(setup, EVIDENCE))

@@ -27,7 +27,7 @@ from pdprof._run.drawing import in_memory
 from pdprof._run.loop import Chunk, Task, run
 from pdprof._run.setup import Options, Setup
 from pdprof._run.study import Size, Study
-from pdprof._run.survey import survey
+from pdprof._run.survey import survey, without_unstructured
 from pdprof._stats.arrays import Array
 from pdprof._stats.friedman import mean_square, non_additive
 from pdprof._stats.means import Means, Spread
@@ -45,6 +45,7 @@ def interactions(
     leaders: int | None = 8,
     features: Columns | None = None,
     weights: PerRow | None = None,
+    exposure: PerRow | None = None,
     output: Output = None,
     scale: Scale | None = None,
     sample: int | None = 300,
@@ -80,11 +81,13 @@ def interactions(
     if leaders is not None:
         check_count("leaders", leaders, least=0)
     options = Options(features, None, output, scale, sample, seed, engine, progress)
-    return run_interactions(Setup.of(data, model, var, Roles(weights=weights), options), leaders)
+    return run_interactions(
+        Setup.of(data, model, var, Roles.given(weights=weights, exposure=exposure), options), leaders
+    )
 
 
 def run_interactions(setup: Setup, leaders: int | None) -> xr.Dataset:
-    setup, _ = in_memory(setup, _MOST_LAZY_ROWS)
+    setup = without_unstructured(in_memory(setup, _MOST_LAZY_ROWS)[0])
     rows, count = setup.table.rows.weighted(), len(setup.labels)
     if len(rows) < 2:
         raise ValueError("Interactions need at least two rows with weight.")

@@ -44,6 +44,7 @@ def joint_profile(
     spacing: Literal["quantile", "uniform"] = "quantile",
     by: PerRow | None = None,
     weights: PerRow | None = None,
+    exposure: PerRow | None = None,
     features: Columns | None = None,
     categorical: Columns | None = None,
     output: Output = None,
@@ -84,7 +85,7 @@ def joint_profile(
     for name in kinds:
         check_choice("kind", name, ("partial", "accumulated"))
     options = Options(features, categorical, output, scale, sample, seed, engine, progress)
-    setup = Setup.of(data, model, var, Roles(weights=weights, by=by), options)
+    setup = Setup.of(data, model, var, Roles.given(weights=weights, exposure=exposure, by=by), options)
     if var is None or len(setup.labels) < 2:
         raise ValueError("var must list two or more different columns. For one variable, use profile().")
     if "accumulated" in kinds and len(setup.labels) > 2:

@@ -23,10 +23,11 @@ class Baseline(Task[Means, Means]):
 
 
 def study_axes(study: Study) -> dict[str, Axis]:
+    groups = study.survey.groups
     return {
         "model": Axis(study.setup.model_names),
         "output": Axis(study.outputs.labels, study.outputs.is_dimension),
-        "group": Axis(study.survey.groups.labels),
+        "group": Axis(groups.index if len(groups.names) > 1 else groups.labels),
     }
 
 

@@ -28,7 +28,7 @@ class DistinctRows(Summary):
 
     @classmethod
     def of(cls, rows: Rows, labels: list[Label], with_groups: bool = False) -> Self:
-        roles = Roles(by=rows.by if with_groups else None)
+        roles = Roles(by=rows.roles.by if with_groups else ())
         hashes: Array = np.zeros(len(rows), np.uint64)
         for values in [*(column(rows.frame, label) for label in sorted(labels, key=str)), *roles]:
             hashes = pd.util.hash_array(hashes) ^ pd.util.hash_pandas_object(hashable(values), index=False).to_numpy()

@@ -27,6 +27,8 @@ def family(values: pd.Series) -> Family:
     dtype: Any = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return "category"
+    if isinstance(dtype, pd.PeriodDtype):
+        return "date"
     if dtype == np.dtype(object):
         if not len(values):  # a Dask frame's schema: there is no content to go by
             return "category"

@@ -1,5 +1,7 @@
 """Columns as plain arrays, for measuring how the inputs are distributed together."""
 
+import pickle
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -9,6 +11,7 @@ import pandas as pd
 from pdprof._inputs.dtypes import has_levels
 from pdprof._inputs.frame import Label, column
 from pdprof._inputs.line import Line
+from pdprof._inputs.unstructured import holds_collections
 from pdprof._stats.arrays import Array
 
 
@@ -31,4 +34,7 @@ def encode(frame: pd.DataFrame, label: Label, categorical: Collection[Label]) ->
 
 def hashable(values: pd.Series) -> pd.Series:
     """Python objects as their text, since cells may be lists."""
+    if holds_collections(values):
+        # The text of a long array is slow to make, and leaves out its middle.
+        return values.map(lambda cell: f"{zlib.crc32(pickle.dumps(cell)):x}", na_action="ignore").astype(object)
     return values.astype(str).where(values.notna()) if values.dtype == np.dtype(object) else values

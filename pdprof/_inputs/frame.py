@@ -5,10 +5,16 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from pdprof._errors import listing, suggestion, warn
 
 Label = Any  # a column label: any hashable value
+
+
+def library_of(value: object) -> str:
+    """Told without importing it."""
+    return type(value).__module__.partition(".")[0]
 
 
 def is_label(value: Any, frame: pd.DataFrame) -> bool:
@@ -16,14 +22,21 @@ def is_label(value: Any, frame: pd.DataFrame) -> bool:
     if isinstance(value, tuple):
         is_flat = all(isinstance(part, Hashable) for part in value)
         return is_flat and (isinstance(frame.columns, pd.MultiIndex) or value in set[Any](frame.columns))
-    return not pd.api.types.is_list_like(value)
+    return not pd.api.types.is_list_like(value) and library_of(value) != "polars"
 
 
 def as_labels(value: Any, frame: pd.DataFrame, argument: str) -> list[Label]:
     """One label or several, checked, without repeats."""
-    if isinstance(value, pd.DataFrame):
-        raise TypeError(f"{argument} takes column labels, not a DataFrame. Pass its .columns.")
+    if isinstance(value, xr.Dataset):
+        raise TypeError(
+            f"{argument} takes names, not a second Dataset. Merge the two under different names, or compare two "
+            'arrays directly, as in a["heat"].explain.corr_r(b["heat"]).'
+        )
+    if hasattr(value, "columns"):
+        raise TypeError(f"{argument} takes column labels, not a {type(value).__name__}. Pass its .columns.")
     given = [value] if is_label(value, frame) else list(value)
+    if any(map(pd.api.types.is_bool, given)) and not any(map(pd.api.types.is_bool, frame.columns)):
+        raise TypeError(f"{argument} takes column labels, not True and False. For a mask, pass df.columns[mask].")
     if not given:
         raise ValueError(f"{argument} is empty. Name at least one column.")
     labels = list(frame.columns)
@@ -85,6 +98,11 @@ def names_as_text(labels: Iterable[Label], what: str) -> list[str]:
 
 def align(values: Any, index: pd.Index, argument: str) -> pd.Series:
     """One value for each row of `index`, in its order."""
+    if library_of(values) in ("polars", "pyarrow") and hasattr(values, "to_pandas"):
+        values = values.to_pandas()
+        if len(values) != len(index):
+            return align(np.asarray(values), index, argument)
+        values = values.set_axis(index)  # they have no index of their own, so they pair by position
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series):
@@ -108,7 +126,7 @@ def _align_series(values: pd.Series, index: pd.Index, argument: str) -> pd.Serie
     found = values.index.get_indexer(index) if comparable else np.array([-1])
     if (found < 0).any():
         cause = "lacks some of the data's row labels" if values.index.is_unique else "has duplicate labels"
-        lengths = f" (its length is {len(values)}, against {len(index)} rows)" * (len(values) != len(index))
+        lengths = f" (its length is {len(values)}, against {len(index)} rows)" if len(values) != len(index) else ""
         raise ValueError(
             f"{argument} cannot be aligned: its index {cause}{lengths}. "
             "Give it the data's index, or pass .to_numpy() to pair by position."

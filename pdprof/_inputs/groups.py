@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from pdprof._inputs.frame import Label
-from pdprof._inputs.levels import LevelCounts, codes_in, in_order, warn_of_stray_spaces
+from pdprof._inputs.levels import factorise, in_order, warn_of_stray_spaces
 from pdprof._inputs.rows import Rows
 from pdprof._stats.arrays import Array
 from pdprof._stats.grouping import Grouping
@@ -15,54 +16,87 @@ from pdprof._stats.grouping import Grouping
 S = TypeVar("S")
 
 
+#: A group's value in each column of `by`, with None for a missing one.
+Key = tuple[Label, ...]
+
+
 @dataclass(frozen=True)
 class Groups:
-    labels: list[Label] | None = None  # None where the rows are not grouped
-    name: Label = None
+    keys: list[Key]
+    names: list[Label]  # of the columns; none where the rows are not grouped
 
     @classmethod
-    def found(cls, labels: Iterable[Label], like: Rows) -> Self:
-        """The groups that a pass found, in the order of a result. `like` has the dtype of `by`."""
-        if like.by is None:
-            return cls()
-        ordered = in_order(labels, like.by.dtype)
-        warn_of_stray_spaces(ordered, like.by.name)
-        return cls(ordered, like.by.name)
-
-    @property
-    def keys(self) -> list[Label]:
-        """As `by_group` has them."""
-        return [None] if self.labels is None else self.labels
+    def found(cls, keys: Iterable[Key], like: Rows) -> Self:
+        """The groups that a pass found, in the order of a result. `like` has the names and dtypes of `by`."""
+        keys, ranks = list(keys), []
+        for place, values in enumerate(like.by):
+            levels = in_order({key[place] for key in keys}, values.dtype)
+            warn_of_stray_spaces(levels, values.name)
+            ranks.append({level: rank for rank, level in enumerate(levels)})
+        keys.sort(key=lambda key: [rank[level] for rank, level in zip(ranks, key, strict=True)])
+        unnamed = ["group", *(f"group_{number}" for number in range(2, len(ranks) + 1))]
+        return cls(keys, [unnamed[i] if values.name is None else values.name for i, values in enumerate(like.by)])
 
     @property
     def count(self) -> int:
         return len(self.keys)
 
     @property
-    def index(self) -> pd.Index | None:
-        if self.labels is None:
+    def labels(self) -> list[Label] | None:
+        """A value for each group, or a tuple where there are several columns."""
+        if not self.names:
             return None
-        index: pd.Index = pd.Index(self.labels, name="group" if self.name is None else self.name, tupleize_cols=False)
-        return index
+        return [key[0] for key in self.keys] if len(self.names) == 1 else list(self.keys)
 
-    def nested(self, inner: pd.Index) -> pd.Index:
-        """`inner` within each group."""
-        if self.index is None:
-            return inner
-        return pd.MultiIndex.from_product([self.index, inner.to_flat_index()], names=[self.index.name, inner.name])
+    @property
+    def index(self) -> pd.Index | None:
+        levels = [
+            pd.Index([key[place] for key in self.keys], name=name, tupleize_cols=False)
+            for place, name in enumerate(self.names)
+        ]
+        return pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else next(iter(levels), None)
+
+    def nested(self, *inner: pd.Index) -> pd.Index:
+        """Every combination of the `inner` labels within each group. Each is one level, even if it holds tuples."""
+        flat = [one.to_flat_index().rename(one.name) for one in inner]
+        index = self.index
+        if index is None:
+            return inner[0] if len(inner) == 1 else pd.MultiIndex.from_product(flat)
+        outer = [index.get_level_values(place) for place in range(index.nlevels)]
+        of_group, *of_inner = np.indices([self.count, *map(len, flat)]).reshape(1 + len(flat), -1)
+        levels = [one[of_group] for one in outer] + [one[at] for one, at in zip(flat, of_inner, strict=True)]
+        return pd.MultiIndex.from_arrays(levels) if inner else index
 
     def of(self, rows: Rows) -> Grouping:
-        if self.labels is None or rows.by is None:
+        """A row of none of the groups has the code -1."""
+        if not self.names or not rows.by:
             return Grouping.single(len(rows))
-        return Grouping(codes_in(rows.by, self.labels), self.count)
+        codes, keys = _factorise(rows)
+        position = {key: index for index, key in enumerate(self.keys)}
+        return Grouping(np.array([position.get(key, -1) for key in keys], dtype=np.intp)[codes], self.count)
 
 
-UNGROUPED = Groups()
+UNGROUPED = Groups([()], [])
 
 
-def by_group(rows: Rows, summarise: Callable[[Array | slice], S]) -> dict[Label, S]:
+def by_group(rows: Rows, summarise: Callable[[Array | slice], S]) -> dict[Key, S]:
     """For a pass that does not know the groups yet. `summarise` takes the positions of one group's rows."""
-    if rows.by is None:
-        return {None: summarise(slice(None))}
-    labels = list(LevelCounts.of(rows.by).counts)
-    return {labels[group]: summarise(members) for group, members in Groups(labels).of(rows).members()}
+    if not rows.by:
+        return {(): summarise(slice(None))}
+    codes, keys = _factorise(rows)
+    return {keys[group]: summarise(members) for group, members in Grouping(codes, len(keys)).members()}
+
+
+def keys_of(rows: Rows) -> list[Key]:
+    return _factorise(rows)[1] if rows.by else [()]
+
+
+def _factorise(rows: Rows) -> tuple[Array, list[Key]]:
+    codes: Array = np.zeros(len(rows), np.intp)
+    keys: list[Key] = [()]
+    for values in rows.by:
+        own, levels = factorise(values)
+        levels.insert(0, None)
+        codes, present = pd.factorize(codes * len(levels) + own + 1)
+        keys = [(*keys[code // len(levels)], levels[code % len(levels)]) for code in present.tolist()]
+    return codes, keys

@@ -19,13 +19,16 @@ class Line:
     dtype: Any  # what the model is given
     storage: np.dtype[Any]  # what the result holds
     zone: Any = None
-    boxed: str = ""  # "decimal" or "date", where each value is such a Python object
+    boxed: str = ""  # "decimal", "date" or "period", where each value is such an object. A period's key is its start
 
     @classmethod
     def of(cls, values: pd.Series) -> Self:
         found: Family = family(values)
         dtype: Any = values.dtype
         content = pd.api.types.infer_dtype(values.dropna()) if dtype == np.dtype(object) else str(dtype)
+        if isinstance(dtype, pd.PeriodDtype):
+            is_fine = dtype.name.endswith(("ms]", "us]", "ns]"))
+            return cls(found, dtype, np.dtype("M8[ns]" if is_fine else "M8[s]"), boxed="period")
         if found in ("date", "duration"):
             if content == "date" or content.startswith(("date32", "date64")):
                 return cls(found, dtype, np.dtype("M8[D]"), boxed="date")
@@ -70,11 +73,15 @@ class Line:
         if self.boxed == "date":
             return pd.Series(values.tolist(), dtype=self.dtype)
         series = pd.Series(values)
+        if self.boxed == "period":
+            return series.astype(self.dtype)
         if self.zone is not None:
             series = series.dt.tz_localize("UTC").dt.tz_convert(self.zone)
         return pd.Series(series.astype(self.dtype), dtype=self.dtype)
 
     def rounded(self, keys: Array) -> Array:
+        if self.boxed == "period":
+            return self.read(self.write(keys))[0]
         if self.boxed == "decimal" and isinstance(self.dtype, pd.ArrowDtype):
             return np.round(keys, self.dtype.pyarrow_dtype.scale)
         return keys.astype(self.storage).astype(self.key_dtype)
@@ -99,7 +106,9 @@ class Line:
         if family(given) in ("integer", "float", "boolean"):
             raise TypeError(f"{name} must hold {self.family}s, as the column does, not plain numbers.")
         try:
-            if self.family == "date":
+            if self.boxed == "period":
+                times = _naive(_as_times(given.astype(object).astype(self.dtype), self.family))
+            elif self.family == "date":
                 # Only ISO text is unambiguous. Times without a zone are UTC, as results store them.
                 times = _naive(pd.DatetimeIndex(pd.to_datetime(given, utc=True, format="ISO8601")))
             else:
@@ -126,6 +135,8 @@ class Line:
 
 def _as_times(values: pd.Series, found: Family) -> pd.DatetimeIndex | pd.TimedeltaIndex:
     dtype: Any = values.dtype
+    if isinstance(dtype, pd.PeriodDtype):
+        return pd.PeriodIndex(values).to_timestamp(how="start")
     if hasattr(dtype, "pyarrow_dtype"):
         zone = getattr(dtype.pyarrow_dtype, "tz", None)
         values = values.astype(pd.DatetimeTZDtype(dtype.pyarrow_dtype.unit, zone) if zone else dtype.numpy_dtype)

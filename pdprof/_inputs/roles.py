@@ -8,14 +8,23 @@ T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Roles(Generic[T_co]):
     """Each as the user gave it, as a column's label, or as a Series. A field is named after its argument."""
 
     weights: T_co | None = None
-    by: T_co | None = None
+    exposure: T_co | None = None
     target: T_co | None = None
+    cluster: T_co | None = None
+    var: T_co | None = None  # what a score is shown along
+    position: T_co | None = None  # of each row in the user's table, for a model that knows its rows
+    by: tuple[T_co | None, ...] = ()
     pred: tuple[T_co | None, ...] = ()  # None in the place of a model
+
+    @staticmethod
+    def given(*, by: object = None, **single: object) -> "Roles[object]":
+        """From a call's arguments. Only the table can tell whether a list in `by` is of columns or of values."""
+        return Roles(by=() if by is None else (by,), pred=(), **single)
 
     def map(self, convert: Callable[[str, T_co], U | None]) -> "Roles[U]":
         """`convert` takes the argument's name and a value."""
@@ -23,10 +32,16 @@ class Roles(Generic[T_co]):
         def one(argument: str, value: T_co | None) -> U | None:
             return None if value is None else convert(argument, value)
 
-        pred = tuple(one("pred", value) for value in self.pred)
-        return Roles(one("weights", self.weights), one("by", self.by), one("target", self.target), pred)
+        return Roles(
+            **{argument: one(argument, getattr(self, argument)) for argument in _SINGLE},
+            by=tuple(one("by", value) for value in self.by),
+            pred=tuple(one("pred", value) for value in self.pred),
+        )
 
     def __iter__(self) -> Iterator[T_co]:
         """In the order in which `map` visits them."""
-        values = [self.weights, self.by, self.target, *self.pred]
+        values = [*(getattr(self, argument) for argument in _SINGLE), *self.by, *self.pred]
         return (value for value in values if value is not None)
+
+
+_SINGLE = ("weights", "exposure", "target", "cluster", "var", "position")

@@ -23,8 +23,8 @@ class Rows(Summary):
         return len(self.frame)
 
     @property
-    def by(self) -> pd.Series | None:
-        return self.roles.by
+    def by(self) -> list[pd.Series]:
+        return [values for values in self.roles.by if values is not None]
 
     @property
     def target(self) -> pd.Series:
@@ -32,14 +32,18 @@ class Rows(Summary):
         return cast(pd.Series, self.roles.target)
 
     @cached_property
+    def exposure(self) -> Array | None:
+        return None if self.roles.exposure is None else _amounts(self.roles.exposure, "exposure")
+
+    @cached_property
+    def case_weights(self) -> Array:
+        """The argument `weights` alone."""
+        return np.ones(len(self)) if self.roles.weights is None else _amounts(self.roles.weights, "weights")
+
+    @cached_property
     def weights(self) -> Array:
-        given = self.roles.weights
-        if given is None:
-            return np.ones(len(self))
-        name = "weights" if given.name is None else f"weights ({given.name!r})"
-        weights = to_numbers(given, name).value
-        check_weights(weights, name)
-        return weights
+        """What each row counts for in a mean."""
+        return self.case_weights if self.exposure is None else self.case_weights * self.exposure
 
     def take(self, rows: Array | slice) -> "Rows":
         return Rows(self.frame.iloc[rows], self.roles.map(lambda _, values: values.iloc[rows]))
@@ -61,18 +65,26 @@ class Rows(Summary):
         return replace(self, frame=pd.concat([self.frame, other.frame]), roles=roles)
 
 
+def _amounts(given: pd.Series, argument: str) -> Array:
+    name = argument if given.name is None else f"{argument} ({given.name!r})"
+    amounts = to_numbers(given, name).value
+    check_weights(amounts, name)
+    return amounts
+
+
 def check_weights(weights: Array, name: str) -> None:
     faults = {"missing": np.isnan(weights), "negative": weights < 0, "infinite": np.isinf(weights)}
     for fault, rows in faults.items():
         if rows.any():
             raise ValueError(
-                f"{name} has {fault} values. Weights must be finite and at least 0: fill or drop those rows."
+                f"{name} has {fault} values, in {rows.sum():,} rows. Weights and exposures must be finite and at "
+                "least 0: fill or drop those rows."
             )
 
 
 def check_total_weight(total: float) -> None:
     if not total > 0:
-        raise ValueError("weights are all zero. At least one row must have a positive weight.")
+        raise ValueError("weights are all zero. At least one row must have a positive weight, and exposure if given.")
 
 
 def sample_positions(length: int, size: int, seed: int) -> Array:

@@ -1,7 +1,7 @@
 """Survey a column, and choose its grid."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from pdprof._inputs.frame import Label, column
 from pdprof._inputs.grid import Grid, LevelGrid, LineGrid
 from pdprof._inputs.levels import LevelCounts, in_order, warn_of_stray_spaces
 from pdprof._inputs.line import Line
+from pdprof._inputs.rows import Rows
+from pdprof._inputs.unstructured import COLLECTIONS, FREE_TEXT, holds_collections, is_free_text
 from pdprof._limits import check_grid_size
 from pdprof._stats.arrays import Array, difference, nearest_index
 from pdprof._stats.merging import Fieldwise
@@ -33,6 +35,11 @@ class GridRule:
 
     def __post_init__(self) -> None:
         check_choice("spacing", self.spacing, ("quantile", "uniform"))
+
+
+class NoGrid(NamedTuple):
+    label: Label
+    content: str = "only missing or infinite values"
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,7 @@ class Variable:
     rule: GridRule
     size: int | None = None
     given: pd.Series | None = None
+    is_named: bool = True  # asked for by name, rather than as one of all the inputs
 
     @classmethod
     def of(cls, schema: pd.DataFrame, label: Label, declared: bool, grid: Any, rule: GridRule) -> Self:
@@ -73,32 +81,36 @@ class Variable:
             return cls(label, line, declared, rule, size=int(grid))
         return cls(label, line, declared, rule, given=_given_values(grid, label))
 
-    def survey(self, frame: pd.DataFrame, bounded: bool) -> ColumnSurvey:
-        values = column(frame, self.label)
-        absent = np.flatnonzero(values.isna().to_numpy())
+    def survey(self, rows: Rows, bounded: bool) -> ColumnSurvey:
+        values, counted = column(rows.frame, self.label), rows.weights > 0
+        absent = np.flatnonzero(values.isna().to_numpy() & counted)
         missing = [values.iloc[absent[:1]].copy()] if len(absent) else []
         if self.line is None:
-            return ColumnSurvey(missing, levels=LevelCounts.of(values))
+            is_skipped = not self.is_named and holds_collections(values)
+            return ColumnSurvey(missing, levels=None if is_skipped else LevelCounts.of(values))
         keys, usable = self.line.read(values)
-        unusable = np.flatnonzero(~usable)
+        unusable = np.flatnonzero(~usable & counted)
         infinite = [values.iloc[unusable[[keys[unusable].argmax()]]].copy()] if len(unusable) else []
         sketch = Sketch.of(keys[usable])
         capacity = max(_SKETCH_CAPACITY, self.size or 0, 0 if self.given is None else len(self.given))
         moments = Moments.of([Numbers.of(sketch.values)], sketch.counts)
         return ColumnSurvey(missing, infinite, sketch=sketch.bounded(capacity if bounded else None), moments=moments)
 
-    def grid(self, survey: ColumnSurvey, dtype: object) -> Grid | None:
-        """None if the column has nothing to make one from."""
+    def grid(self, survey: ColumnSurvey, dtype: object) -> Grid | NoGrid:
         if self.line and survey.sketch and survey.moments:
             return self._line_grid(self.line, survey.sketch, float(survey.moments.sd[0, 0]), survey.gap)
-        return self._level_grid(survey.levels.counts if survey.levels else {}, dtype, survey.gap)
+        if survey.levels is None:
+            return NoGrid(self.label, COLLECTIONS)
+        if not (self.is_named or self.declared or self.given is not None) and is_free_text(survey.levels, dtype):
+            return NoGrid(self.label, FREE_TEXT)
+        return self._level_grid(survey.levels.counts, dtype, survey.gap)
 
-    def _line_grid(self, line: Line, sketch: Sketch, sd: float, gap: pd.Series | None) -> LineGrid | None:
+    def _line_grid(self, line: Line, sketch: Sketch, sd: float, gap: pd.Series | None) -> LineGrid | NoGrid:
         intervals = self.size - 1 if self.size else default_intervals(sketch.n, self.rule.most_intervals)
         if self.given is not None:
             line, keys = line.parse(self.given, f"grid for {self.label!r}")
         elif not sketch.n:
-            return None
+            return NoGrid(self.label)
         elif self.rule.spacing == "uniform":
             keys = line.rounded(uniform_points(sketch, intervals))
         else:
@@ -111,7 +123,7 @@ class Variable:
         discrete = not sketch.slack and len(real) <= len(keys) and bool(np.isin(real, keys).all())
         return LineGrid(self.label, line.write(keys), gap, backed, line, keys, discrete, sketch.n, sd, brackets)
 
-    def _level_grid(self, counts: dict[Label, int], dtype: object, gap: pd.Series | None) -> LevelGrid | None:
+    def _level_grid(self, counts: dict[Label, int], dtype: object, gap: pd.Series | None) -> LevelGrid | NoGrid:
         present = [level for level in in_order(counts, dtype) if level is not None]
         warn_of_stray_spaces(present, self.label)
         if not self.declared and not isinstance(dtype, pd.CategoricalDtype):
@@ -124,7 +136,7 @@ class Variable:
         if self.given is not None:
             levels = self._given_levels(self.given, present, dtype)
         elif not present:
-            return None
+            return NoGrid(self.label)
         else:
             levels = self._most_frequent(present, counts)
         ordered = self.given is not None or bool(getattr(dtype, "ordered", False))

@@ -1,28 +1,54 @@
 """Run a function over each partition of a table and merge what it returns. pandas is one partition."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pdprof._inputs.frame import Label
+from pdprof._inputs.frame import Label, is_label
 from pdprof._inputs.roles import Roles
+from pdprof._partitions.blank import BlankRule
+from pdprof._partitions.door import to_pandas
 from pdprof._partitions.gridded import as_frame, spanned_by, with_roles
 from pdprof._partitions.table import EMPTY, Table, is_dask, stand_in
 
-__all__ = ["Table", "narrowed", "open_table", "stand_in"]
+__all__ = ["Table", "blank_rule", "narrowed", "open_table", "spanning", "stand_in"]
+
+_MOST_BY_COLUMNS = 20  # a longer list is meant as a value for each row
 
 
-def open_table(data: object, roles: Roles[object], progress: bool | None = None) -> Table:
+def open_table(data: Any, roles: Roles[object], progress: bool | None = None) -> Table:
     if progress not in (None, True, False):
         raise TypeError(f"progress={progress!r} must be True, False or None.")
     if isinstance(data, xr.Dataset):
-        cells, roles = with_roles(data, roles)
-        return replace(_table_of(as_frame(cells), progress), cells=cells).with_roles(roles)
-    declared = data.attrs.get("target") if isinstance(data, pd.DataFrame) else None
-    return replace(_table_of(data, progress), declared_target=declared).with_roles(roles)
+        cells, roles = with_roles(data, replace(roles, by=_each_of_by(roles, math.prod(data.sizes.values()))))
+        table = replace(_table_of(as_frame(cells), progress), cells=cells)
+    else:
+        table = _table_of(data, progress)
+        roles = replace(roles, by=_each_of_by(roles, None if table.lazy else len(table.schema), table.schema))
+    declared = data.attrs.get("target") if isinstance(data, pd.DataFrame | xr.Dataset) else None
+    return replace(table, declared_target=declared).with_roles(roles)
+
+
+def _each_of_by(roles: Roles[object], length: int | None, schema: pd.DataFrame | None = None) -> tuple[object, ...]:
+    """A list with an entry for each row holds the groups themselves; any other lists what to group by."""
+    if len(roles.by) != 1 or not isinstance(by := roles.by[0], list | tuple):
+        return roles.by
+    if schema is not None and is_label(by, schema):
+        return roles.by
+    has_arrays = any(pd.api.types.is_list_like(one) and not isinstance(one, tuple) for one in by[:1])
+    if not has_arrays and (len(by) == length or len(by) > _MOST_BY_COLUMNS):
+        return roles.by
+    if not by or any(one is None for one in by):
+        raise ValueError("by is an empty list, or holds None. Name at least one column, or leave by out.")
+    if schema is not None and not has_arrays and not any(one in schema.columns for one in by if np.isscalar(one)):
+        is_names = all(isinstance(one, str | tuple) for one in by) and len(set(by)) == len(by)
+        return tuple(by) if is_names else roles.by  # only so that the error fits
+    return tuple(by)
 
 
 def _table_of(frame: Any, progress: bool | None) -> Table:
@@ -31,24 +57,43 @@ def _table_of(frame: Any, progress: bool | None) -> Table:
     elif is_dask(frame, "DataFrame"):
         from pdprof._partitions.dask import DaskTable
 
-        table = DaskTable(frame._meta, progress=progress, frame=frame)
+        table = DaskTable.of(frame, progress)
     else:
-        raise TypeError(
-            f"The data must be a pandas or Dask DataFrame or an xarray Dataset, not {type(frame).__name__}. "
-            "Convert it, or use the methods of its own .explain."
-        )
-    if not table.lazy and not len(frame):
+        converted = to_pandas(frame)
+        table = Table(converted.frame, progress=progress, restore=converted.restore)
+    if not table.lazy and not len(table.schema):
         raise ValueError(EMPTY.format("rows"))
-    if not len(frame.columns):
+    if not len(table.schema.columns):
         raise ValueError(EMPTY.format("columns"))
     return table
 
 
-def narrowed(table: Table, labels: Iterable[Label]) -> Table:
-    """The table for work that reads no other columns. A Dataset then has a row for each cell of those alone."""
-    labels = list(labels)
-    if table.cells is not None and len(list(table.roles)) == len(list(table.named)):
-        cells = spanned_by(table.cells, [*labels, *table.named])
-        if cells.dims and cells.sizes != table.cells.sizes:
-            table = replace(_table_of(as_frame(cells), table.progress), cells=cells).with_roles(table.named)
-    return table.keeping(labels)
+def spanning(table: Table, labels: Iterable[Label]) -> Table:
+    """A Dataset's table with a row for each cell of these columns alone; any other as it is."""
+    if table.cells is None or len(list(table.roles)) > len(list(table.named)):
+        return table
+    cells = spanned_by(table.cells, [*labels, *table.named])
+    if not cells.dims or cells.sizes == table.cells.sizes:
+        return table
+    return replace(_table_of(as_frame(cells), table.progress), cells=cells).with_roles(table.named)
+
+
+def narrowed(table: Table, labels: Iterable[Label], inputs: Iterable[Label] = ()) -> Table:
+    """The table for work that reads no other columns, without the rows that are no data. `inputs` are a model's."""
+    labels = list(dict.fromkeys(labels))
+    table = spanning(table, labels)
+    return table.keeping(labels, blank_rule(table, labels, list(dict.fromkeys(inputs))))
+
+
+def blank_rule(table: Table, labels: list[Label], inputs: list[Label]) -> BlankRule | None:
+    named = table.named
+    if table.cells is None:
+        is_read = bool(labels) or any(True for _ in named)
+        return BlankRule(list(table.schema.columns), inputs) if is_read and table.schema.shape[1] > 1 else None
+    beside = {named.weights, named.exposure, named.cluster, *named.by} - {named.target}
+    fields = {name: field for name, field in table.cells.data_vars.items() if name not in beside}
+    used = [name for name in fields if name in {*labels, named.target, *named.pred}]
+    if len(used) == 1:
+        # One field's gaps are just gaps, wherever another on the same cells has a value.
+        used = [name for name, field in fields.items() if set(field.dims) == set(fields[used[0]].dims)]
+    return BlankRule(used, [label for label in inputs if label in fields], "cells")

@@ -12,10 +12,13 @@ from pdprof._inputs.frame import Label, column, is_label
 from pdprof._inputs.levels import in_order
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
+from pdprof._partitions.blank import BlankRule, Blanks
 from pdprof._partitions.scheduling import map_and_merge
-from pdprof._partitions.table import EMPTY, Scan, Table, Work, is_dask, stand_in
+from pdprof._partitions.table import EMPTY, RowPositions, Scan, Table, Work, is_dask, stand_in
 from pdprof._progress import Advance, ignore
 from pdprof._stats.merging import Fieldwise
+
+_TEXT = pd.Series(["text"]).dtype  # as this version of pandas reads it
 
 Categories = dict[Label, pd.CategoricalDtype]
 
@@ -25,16 +28,23 @@ class DaskTable(Table):
     frame: Any
     role_columns: Roles[Label] = field(default_factory=Roles)  # with stand-ins for those given as a Dask Series
     kept: list[Label] | None = None
+    blank_rule: BlankRule | None = None
     lengths: list[int] | None = None  # known after the first pass
     categories: Categories = field(default_factory=dict)  # likewise, where Dask does not know them
 
     lazy = True
     threads = 1  # Dask already runs one task on each core
 
+    @classmethod
+    def of(cls, frame: Any, progress: bool | None) -> Self:
+        return cls(_with_usual_text(frame._meta), progress=progress, frame=frame)
+
     def with_roles(self, given: Roles[Any]) -> Self:
         added: dict[str, object] = {}
 
         def label_of(argument: str, source: object) -> Label:
+            if isinstance(source, RowPositions):
+                raise TypeError("Folds know their rows by position, which a Dask frame has not. Pass ddf.compute().")
             if is_label(source, self.schema):
                 return source
             if not is_dask(source, "Series"):
@@ -54,8 +64,10 @@ class DaskTable(Table):
     def with_target(self, label: Label) -> Self:
         return replace(super().with_target(label), role_columns=replace(self.role_columns, target=label))
 
-    def keeping(self, labels: list[Label]) -> Self:
-        return replace(self, kept=labels)
+    def keeping(self, labels: list[Label], rule: BlankRule | None) -> Self:
+        if rule and any(isinstance(one, np.dtype) and one.kind in "iub" for one in self.schema.dtypes[rule.columns]):
+            rule = replace(rule, columns=[])  # such a column has no gaps
+        return replace(self, kept=labels, blank_rule=rule)
 
     @property
     def knows_categories(self) -> bool:
@@ -66,9 +78,13 @@ class DaskTable(Table):
 
     def scan(self, work: Work, advance: Advance) -> Scan:
         parts, dtypes = self._projected.to_delayed(), self._projected._meta.dtypes.to_dict()
-        reader = _Reader(work, self.role_columns, dtypes, self.categories, self._unknown_categories())
+        reader = _Reader(work, self.role_columns, dtypes, self.categories, self._unknown_categories(), self.blank_rule)
         starts = np.cumsum([0, *(self.lengths or [0] * len(parts))])[:-1].tolist()
         found = map_and_merge(reader, parts, starts, advance)
+        if found.undecided and self.blank_rule:
+            return replace(self, kept=[*(self.kept or []), *self.blank_rule.columns]).scan(work, advance)
+        if self.blank_rule and not self.lengths:
+            self.blank_rule.report(found.blanks, sum(found.lengths))
         if found.summaries is None:
             raise ValueError(EMPTY.format("rows"))
         return Scan(found.summaries, self if self.lengths else self._settled(found))
@@ -82,7 +98,7 @@ class DaskTable(Table):
         return [label for label, one in categorical if not (self.lengths or has_known_categories(one))]
 
     def _settled(self, found: "_Read") -> Self:
-        meta = self._projected._meta
+        meta = _with_usual_text(self._projected._meta)
         categories = {
             label: pd.CategoricalDtype(_agreed_order(list(lists)), meta[label].cat.ordered)
             for label, lists in found.categories.items()
@@ -100,6 +116,15 @@ def _agreed_order(lists: list[tuple[Label, ...]]) -> list[Label]:
     return list(complete[0]) if len(complete) == 1 else in_order(every, None)
 
 
+def _with_usual_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Dask stores text with pd.NA in its gaps, which scikit-learn takes for another level than pandas' NaN."""
+    frame = frame.copy(deep=False)
+    for label, values in frame.items():
+        if isinstance(values.dtype, pd.StringDtype) and values.dtype.na_value is pd.NA:
+            frame[label] = values.astype(_TEXT).mask(values.isna(), np.nan)
+    return frame
+
+
 def _with_categories(frame: pd.DataFrame, dtypes: Categories) -> pd.DataFrame:
     frame = frame.copy(deep=False)
     for label in dtypes.keys() & set(frame.columns):
@@ -115,6 +140,8 @@ class _Read(Fieldwise):
     lengths: list[int]
     categories: dict[Label, dict[tuple[Label, ...], int]]  # how many partitions have each list of levels
     summaries: tuple[object, ...] | None
+    blanks: Blanks = field(default_factory=Blanks)
+    undecided: int = 0  # partitions with rows that may be blank, which only the columns not read can tell
 
 
 @dataclass(frozen=True)
@@ -126,6 +153,7 @@ class _Reader:
     declared: dict[Label, np.dtype[np.generic]]
     categories: Categories
     unknown: list[Label]
+    blank_rule: BlankRule | None
 
     def __call__(self, part: pd.DataFrame, start: int) -> _Read:
         if not len(part):
@@ -137,7 +165,12 @@ class _Reader:
                     f"Column {label!r} is {dtype} in one partition, but the Dask frame declares {declared}. "
                     "Give it one dtype, with astype or when reading."
                 )
-        part = _with_categories(part, self.categories)
+        part = _with_categories(_with_usual_text(part), self.categories)
         seen = {label: {tuple(part[label].astype("category").cat.categories): 1} for label in self.unknown}
-        rows = Rows(part, self.role_columns.map(lambda _, label: column(part, label)), start)
-        return _Read([len(part)], seen, tuple(self.work(rows, ignore)))
+        rows, blanks = Rows(part, self.role_columns.map(lambda _, label: column(part, label))), Blanks()
+        if self.blank_rule:
+            rows, blanks = self.blank_rule.apply(rows)
+            if blanks.left_out and not set(self.blank_rule.columns) <= set(part.columns):
+                return _Read([0], {}, None, undecided=1)
+        summaries = tuple(self.work(replace(rows, start=start), ignore)) if len(rows) else None
+        return _Read([len(rows)], seen, summaries, blanks)

@@ -17,6 +17,11 @@ def with_roles(data: xr.Dataset, given: Roles[object]) -> tuple[xr.Dataset, Role
     added: dict[str, xr.Variable] = {}
 
     def as_coordinate(argument: str, source: object) -> object:
+        if argument == "by" and isinstance(source, str) and source not in data.variables and "." in source:
+            part = _part_of_date(data, source)
+            name = source if part.name in {*data.variables, *added} else str(part.name)
+            added[name] = part.variable
+            return name
         if not isinstance(source, xr.DataArray):
             return source
         if not set(source.dims) <= set(data.dims):
@@ -28,6 +33,13 @@ def with_roles(data: xr.Dataset, given: Roles[object]) -> tuple[xr.Dataset, Role
     roles = given.map(as_coordinate)
     data = data.assign_coords(added)
     return spanned_by(data, [*data.data_vars, *(one for one in roles if isinstance(one, str))]), roles
+
+
+def _part_of_date(data: xr.Dataset, name: str) -> xr.DataArray:
+    try:
+        return data[name]
+    except (KeyError, AttributeError) as error:
+        raise KeyError(f'by: {name!r} is neither a variable nor a part of a date, such as "time.season".') from error
 
 
 def spanned_by(data: xr.Dataset, names: list[Label]) -> xr.Dataset:

@@ -1,9 +1,11 @@
 """Run one task on each partition under whichever Dask scheduler is active."""
 
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import cloudpickle
@@ -31,6 +33,8 @@ def map_and_merge(
     task: Callable[[pd.DataFrame, int], S], parts: list[object], starts: list[int], advance: Advance
 ) -> S:
     client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if sys.modules.get("sklearn"):
+        task = partial(_with_settings, sys.modules["sklearn"].get_config(), task)
     name = f"pdprof-task-{uuid.uuid4().hex}"
     # As one node of the graph, the task and its model reach each worker once, and can be sent again if a
     # worker is lost. As bytes, they are never opened by the scheduler.
@@ -62,6 +66,14 @@ def _on_cluster(client: Any, total: object, summaries: list[object], advance: Ad
         return result.result()
     finally:
         client.cancel([result, *ticks])
+
+
+def _with_settings(settings: dict[str, object], task: Callable[..., S], *arguments: object) -> S:
+    """scikit-learn keeps its settings by thread, so a worker would not have the user's."""
+    import sklearn
+
+    with sklearn.config_context(**settings):
+        return task(*arguments)
 
 
 def _summarise(task: Callable[[pd.DataFrame, int], S], part: pd.DataFrame, start: int) -> S:

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from pdprof._inputs.frame import Label, align, column, is_label
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
+from pdprof._partitions.blank import BlankRule
+from pdprof._partitions.door import OwnKind, Restore
 from pdprof._progress import Advance
 
 #: Gives some summaries of one partition, each of a type that `merge` can join, and reports its progress.
@@ -31,6 +34,10 @@ def is_dask(value: object, class_name: str) -> bool:
     return type(value).__module__.startswith("dask") and type(value).__name__ == class_name
 
 
+class RowPositions:
+    """Stands for 0, 1, 2, ... as a role's values."""
+
+
 class Scan(NamedTuple):
     summaries: Iterable[object]  # of the whole table
     table: "Table"  # with whatever the pass has learnt of it
@@ -44,6 +51,7 @@ class Table:
     progress: bool | None = False
     cells: xr.Dataset | None = None  # where the rows come from, if they are a Dataset's cells
     declared_target: Label = None
+    restore: Restore | None = None  # for a table of another library
 
     lazy: ClassVar[bool] = False
     threads: ClassVar[int | None] = None  # the most that a model may use; None leaves it to the model
@@ -65,6 +73,8 @@ class Table:
 
     def with_roles(self, given: Roles[object]) -> Self:
         def values(argument: str, source: object) -> pd.Series:
+            if isinstance(source, RowPositions):
+                return pd.Series(np.arange(len(self.schema)), self.schema.index)
             if is_label(source, self.schema):
                 return column(self.schema, source, argument)
             return align(source, self.schema.index, argument)
@@ -72,7 +82,10 @@ class Table:
         return replace(self, roles=given.map(values), named=self._named(given))
 
     def _named(self, given: Roles[object]) -> Roles[Label]:
-        return given.map(lambda _, source: source if is_label(source, self.schema) else None)
+        return given.map(lambda _, source: source if self._is_column(source) else None)
+
+    def _is_column(self, source: object) -> bool:
+        return not isinstance(source, RowPositions) and is_label(source, self.schema)
 
     def with_target(self, label: Label) -> Self:
         roles = replace(self.roles, target=column(self.schema, label, "target"))
@@ -80,11 +93,19 @@ class Table:
 
     def holding(self, rows: Rows) -> "Table":
         """A table in memory, of rows that were drawn from this one."""
-        return Table(rows.frame, rows.roles, self.named, self.progress, self.cells, self.declared_target)
+        return Table(rows.frame, rows.roles, self.named, self.progress, self.cells, self.declared_target, self.restore)
 
-    def keeping(self, labels: list[Label]) -> Self:
-        """The table for work that reads no other columns."""
-        return self
+    def keeping(self, labels: list[Label], rule: BlankRule | None) -> Self:
+        """The table for work that reads no other columns, and no rows that are blank by the rule."""
+        if rule is None:
+            return self
+        rows, blanks = rule.apply(self.rows)
+        rule.report(blanks, len(rows))
+        return replace(self, schema=rows.frame, roles=rows.roles)
+
+    def for_user(self, function: Callable[[Any], object]) -> Callable[[pd.DataFrame], object]:
+        """The function as one of pandas frames, if the user wrote it for another kind of table."""
+        return function if self.restore is None else OwnKind(function, self.restore)
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Give rows that the first pass gathered the dtypes that it found for the whole table."""

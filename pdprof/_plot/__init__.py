@@ -106,4 +106,4 @@ def plot_fit(
     from pdprof._plot.fit import draw_fit
 
     options = Options(ax, col_wrap=col_wrap, sharey=sharey, palette=palette, height=height)
-    return draw_fit(pair_up(data, pred, target, weights, features), options)
+    return draw_fit(pair_up(data, pred, target, weights=weights, features=features), options)

@@ -38,7 +38,7 @@ def draw_fit(paired: Paired, options: Options, as_density: bool = False) -> Figu
             (ax.plot(ends, ends, color=foreground(), linestyle="--", linewidth=1)[0], "identity line (R²)"),
             (ax.plot(ends, fitted, color=line_colour)[0], "fitted line (r)"),
         ]
-        r, r2 = paired.r[index], paired.r2[index]
+        r, r2 = paired.r[0, index], paired.r2[0, index]
         summary = ("r undefined" if np.isnan(r) else f"r = {round(r, 3):g}") + f", R² = {round(r2, 3):g}"
         heading = "" if paired.names is None else wrapped(str(paired.names[index]), height) + "\n"
         if canvas.borrowed:  # the legend takes the title's place

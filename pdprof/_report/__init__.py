@@ -49,6 +49,7 @@ def report(
     features: Columns | None = None,
     categorical: Columns | None = None,
     weights: PerRow | None = None,
+    exposure: PerRow | None = None,
     output: Output = None,
     scale: Scale | None = None,
     sample: int | None = 5_000,
@@ -90,7 +91,7 @@ def report(
     if path is not None and (Path(path).expanduser().is_dir() or not Path(path).expanduser().parent.is_dir()):
         raise ValueError(f"path={os.fspath(path)!r} must name a file in a folder that exists.")
     options = Options(features, categorical, output, scale, sample, seed, engine, progress)
-    findings = gather(data, model, Roles(weights=weights, target=target), options, top)
+    findings = gather(data, model, Roles.given(weights=weights, exposure=exposure, target=target), options, top)
     page = Report(render(findings, title), findings.diagnosis)
     if path is not None:
         page.save(path)

@@ -57,7 +57,7 @@ def gather(data: object, model: object, roles: Roles[object], options: Options, 
         setup, total = in_memory(setup, MOST_LAZY_ROWS)
     bound, rows, weights = setup.models[0], setup.table.rows, setup.table.roles.weights
     probe = rows.frame.iloc[probe_positions(len(rows))]
-    quiet = replace(setup, table=replace(setup.table, roles=Roles(weights=weights), progress=False))
+    quiet = replace(setup, table=replace(setup.table, roles=replace(rows.roles, target=None), progress=False))
     with _recording() as cautions, progress_bar(options.progress, "Report") as advance:
         evidence = run_profile(quiet, EVIDENCE)
         diagnosis = diagnose_profiles(evidence)
@@ -111,7 +111,7 @@ def _fit(bound: Predictor, rows: Rows, cautions: list[str]) -> tuple[pd.DataFram
     scores = pd.concat([score(frame, p, y, weights=weights) for p, y in zip(predicted, observed, strict=True)])
     if bound.classes is not None:
         return scores.set_axis([f"probability of {label}" for label in labels]), None
-    return scores, pair_up(frame, predicted[0], observed[0], weights, None) if scores["r2"].notna().all() else None
+    return scores, pair_up(frame, predicted[0], observed[0], weights=weights) if scores["r2"].notna().all() else None
 
 
 @contextmanager

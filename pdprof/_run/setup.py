@@ -10,7 +10,7 @@ from pdprof._inputs.frame import Label, as_labels, is_label, names_as_text
 from pdprof._inputs.roles import Roles
 from pdprof._models.model import BoundModel
 from pdprof._partitions import Table, narrowed, open_table
-from pdprof._run.target import not_inputs
+from pdprof._run.binding import bind
 from pdprof._types import Columns, Output
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class Setup:
         if ignored:
             warn(f"The model does not take {listing(ignored)} as input, so its predictions cannot respond to it.")
         return cls(
-            table=narrowed(table, [*taken, *ignored]),
+            table=narrowed(table, [*taken, *ignored], inputs),
             options=options,
             models=models,
             model_names=list(model) if isinstance(model, Mapping) else None,
@@ -91,16 +91,10 @@ class Setup:
 def _bind(models: list[object], table: Table, options: Options) -> list[BoundModel]:
     if not models:
         raise ValueError("model is an empty dict. Put at least one fitted model in it.")
-    set_aside = not_inputs(table)
-
-    def bind(model: object, scale: str | None) -> BoundModel:
-        return BoundModel.bind(
-            model, table.schema, features=options.features, set_aside=set_aside, scale=scale, output=options.output,
-            threads=table.threads,
-        )  # fmt: skip
-
-    bound = [bind(model, options.scale) for model in models]
-    return bound if len({one.scale for one in bound}) == 1 else [bind(model, "response") for model in models]
+    bound = [bind(model, table, options.features, options.scale, options.output) for model in models]
+    if len({one.scale for one in bound}) == 1:
+        return bound
+    return [bind(model, table, options.features, "response", options.output) for model in models]
 
 
 def _declared(categorical: Columns | None, table: Table) -> list[Label]:

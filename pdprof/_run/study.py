@@ -55,21 +55,30 @@ class Study:
     def settings(self, engines: Sequence[Engine]) -> dict[str, object]:
         """What a result records of how it was made."""
         table, options = self.table, self.setup.options
-        settings = {
+        settings: dict[str, object] = {
             "engine": _joined(engine.name for engine in engines),
             "engine_reason": _joined(engine.reason for engine in engines),
             "scale": self.models[0].scale,
             "sample": options.sample,
             "seed": int(options.seed),
         }
-        for role in ("weights", "by", "target"):
-            if getattr(table.roles, role) is not None:
-                settings[role] = _source(role, getattr(table.named, role))
-        return dict(settings)
+        return settings | role_settings(table)
+
+
+def role_settings(table: Table) -> dict[str, object]:
+    """The column of each role that the call has, or "given" for values."""
+    settings: dict[str, object] = {}
+    for role in ("weights", "exposure", "target"):
+        if getattr(table.roles, role) is not None:
+            settings[role] = _source(role, getattr(table.named, role))
+    sources = [_source("by", label) for label in table.named.by]
+    if sources:
+        settings["by"] = sources[0] if len(sources) == 1 else ", ".join(map(str, sources))
+    return settings
 
 
 def _source(role: str, label: Label) -> Label:
-    return "given" if label is None or label == stand_in(role) else label
+    return "given" if label is None or str(label).startswith(stand_in(role)) else label
 
 
 def _joined(texts: Iterable[str]) -> str | None:

@@ -1,17 +1,19 @@
 """The first pass: read the table once for its length, groups, grids and a few probe rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from pdprof._engines.probe import probe_positions
 from pdprof._errors import listing, warn
 from pdprof._inputs.frame import Label, column, select
 from pdprof._inputs.grid import Grid
-from pdprof._inputs.groups import Groups, by_group
+from pdprof._inputs.groups import Groups, Key, keys_of
 from pdprof._inputs.rows import Rows, check_total_weight
-from pdprof._inputs.variable import ColumnSurvey, GridRule, Variable
+from pdprof._inputs.unstructured import unstructured_content
+from pdprof._inputs.variable import ColumnSurvey, GridRule, NoGrid, Variable
 from pdprof._partitions import Table
 from pdprof._run.loop import AnyTask, Chunk, Results, Task, run
 from pdprof._run.setup import Setup
@@ -36,14 +38,27 @@ def survey(setup: Setup, rule: GridRule | None, also: Iterable[AnyTask | None] =
     counting = TakeCensus(setup.columns)
     gridding = [] if rule is None else _grid_tasks(setup, rule)
     results = run(setup.table, [counting, *gridding, *also])
-    grids = [grid for grid in (results[task] for task in gridding) if grid is not None]
-    empty = [task.variable.label for task in gridding if results[task] is None]
-    if empty and not (setup.is_every_input and grids):
-        raise ValueError(f"Column {empty[0]!r} has only missing or infinite values, so it has no grid.")
-    if empty:
-        warn(f"{listing(empty)} left out: only missing or infinite values.")
+    made = [results[task] for task in gridding]
+    grids = [one for one in made if not isinstance(one, NoGrid)]
+    _leave_out([one for one in made if isinstance(one, NoGrid)], may_skip=setup.is_every_input and bool(grids))
     census = results[counting]
     return Survey(census.length, census.probe, census.groups, grids, results)
+
+
+def without_unstructured(setup: Setup) -> Setup:
+    """For a call in memory that makes no grids, and so is not told of such columns by `survey`."""
+    asked = setup.labels if setup.is_every_input else []
+    contents = {label: unstructured_content(column(setup.table.schema, label)) for label in asked}
+    labels = [label for label in setup.labels if not contents.get(label)]
+    _leave_out([NoGrid(label, content) for label, content in contents.items() if content], may_skip=bool(labels))
+    return replace(setup, labels=labels)
+
+
+def _leave_out(columns: list[NoGrid], may_skip: bool) -> None:
+    if columns and not may_skip:
+        raise ValueError(f"Column {columns[0].label!r} has {columns[0].content}, so it has no grid.")
+    for content in dict.fromkeys(one.content for one in columns):
+        warn(f"{listing(one.label for one in columns if one.content == content)} left out: {content}.")
 
 
 @dataclass(frozen=True)
@@ -51,7 +66,7 @@ class _Tally(Fieldwise):
     length: int
     weight: float
     probe: Rows
-    groups: dict[Label, int]
+    groups: dict[Key, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +75,9 @@ class TakeCensus(Task[_Tally, Census]):
 
     def summarise(self, chunk: Chunk) -> _Tally:
         rows = chunk.rows
-        probe = Rows(select(rows.frame.iloc[probe_positions(len(rows))], self.columns))
-        return _Tally(len(rows), rows.weights.sum(), probe, by_group(rows, lambda _: 1))
+        counted = np.flatnonzero(rows.weights)
+        probe = Rows(select(rows.frame.iloc[counted[probe_positions(len(counted))]], self.columns))
+        return _Tally(len(rows), rows.weights.sum(), probe, dict.fromkeys(keys_of(rows)))
 
     def finish(self, summary: _Tally, table: Table) -> Census:
         check_total_weight(summary.weight)
@@ -70,20 +86,18 @@ class TakeCensus(Task[_Tally, Census]):
 
 
 @dataclass(frozen=True, eq=False)
-class _MakeGrid(Task[ColumnSurvey, Grid | None]):
+class _MakeGrid(Task[ColumnSurvey, Grid | NoGrid]):
     variable: Variable
     is_sketched: bool
 
     def summarise(self, chunk: Chunk) -> ColumnSurvey:
-        return self.variable.survey(chunk.rows.frame, self.is_sketched)
+        return self.variable.survey(chunk.rows, self.is_sketched)
 
-    def finish(self, summary: ColumnSurvey, table: Table) -> Grid | None:
+    def finish(self, summary: ColumnSurvey, table: Table) -> Grid | NoGrid:
         return self.variable.grid(summary, column(table.schema, self.variable.label).dtype)
 
 
 def _grid_tasks(setup: Setup, rule: GridRule) -> list[_MakeGrid]:
     table, grids = setup.table, setup.per_variable(rule.grid, "grid")
-    return [
-        _MakeGrid(Variable.of(table.schema, label, label in setup.categorical, grids[label], rule), table.lazy)
-        for label in setup.labels
-    ]
+    variables = [Variable.of(table.schema, one, one in setup.categorical, grids[one], rule) for one in setup.labels]
+    return [_MakeGrid(replace(one, is_named=not setup.is_every_input), table.lazy) for one in variables]

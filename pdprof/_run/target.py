@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from pdprof._errors import listing
 from pdprof._inputs.dtypes import is_numeric
 from pdprof._inputs.frame import Label, is_label
+from pdprof._inputs.rows import Rows
 from pdprof._models.model import BoundModel
+from pdprof._models.observed import observed_values
 from pdprof._partitions import Table
+from pdprof._stats.arrays import divide
+from pdprof._stats.moments import Numbers
 
 
 class Targeted(NamedTuple):
@@ -18,7 +24,9 @@ class Targeted(NamedTuple):
 def not_inputs(table: Table) -> list[Label]:
     """The columns that a model is never guessed to take. Those of weights and groups may be inputs too."""
     target = table.declared_target if table.roles.target is None else table.named.target
-    return [label for label in (*table.coordinates, target, *table.named.pred) if label is not None]
+    return [
+        label for label in (*table.coordinates, target, table.named.exposure, *table.named.pred) if label is not None
+    ]
 
 
 def with_known_target(table: Table, models: Sequence[BoundModel]) -> Table:
@@ -54,6 +62,20 @@ def with_target(table: Table, models: Sequence[BoundModel]) -> Targeted:
         f"It is not clear which column holds the observed values. Candidates: {listing(candidates) or 'none'}. "
         f'Name it, as in target={candidates[-1] if candidates else "y"!r}, or set df.attrs["target"].'
     )
+
+
+def observed(rows: Rows, classes: list[Label] | None, shown: list[Label] | None) -> list[Numbers]:
+    """The target on the scale of the predictions: per unit of exposure, or whether a row is of each class shown."""
+    columns = observed_values(rows.target, classes, shown)
+    if rows.exposure is None:
+        return columns
+    unexposed = (rows.exposure == 0) & (rows.case_weights > 0) & (np.nan_to_num(columns[0].value) != 0)
+    if unexposed.any():
+        raise ValueError(
+            f"{unexposed.sum():,} rows have zero exposure but a target that is not 0, so their rate is infinite. "
+            "Correct their exposure, or drop them."
+        )
+    return [Numbers(divide(one.value, rows.exposure, 0.0)) for one in columns]
 
 
 def _recorded(models: Sequence[BoundModel]) -> list[Label]:

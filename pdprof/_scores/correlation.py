@@ -9,7 +9,7 @@ import pandas as pd
 from pdprof._errors import check_choice, check_confidence, listing, warn
 from pdprof._inputs.dtypes import describe, is_numeric, looks_like_numbers, to_numbers
 from pdprof._inputs.frame import Label, as_labels, column, is_label, misread_hint
-from pdprof._inputs.groups import Groups, by_group
+from pdprof._inputs.groups import Groups, Key, by_group, keys_of
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import check_total_weight
 from pdprof._limits import check_result_size
@@ -61,7 +61,7 @@ def corr_r(
     >>> pd.DataFrame({"y": [1, 2, 3, 4, 5], "z": [10, 20, 30, 40, 50]}).explain.corr_r("y", "z")
     1.0
     """
-    table = _open(data, method, Roles(weights=weights, by=by))
+    table = _open(data, method, Roles.given(weights=weights, by=by))
     x, y = (y, None) if x is None else (x, y)
     single = [given is not None and is_label(given, table.schema) for given in (x, y)]
     if single[1] and not single[0]:
@@ -165,7 +165,7 @@ def _numeric_columns(table: Table, besides: list[Label]) -> tuple[list[Label], l
 @dataclass(frozen=True)
 class _ByGroup(Fieldwise):
     weight: float
-    moments: dict[Label, tuple[Moments, ...]]
+    moments: dict[Key, tuple[Moments, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,7 +205,7 @@ def _correlate(
     for label in labels:
         if not is_numeric(values := column(table.schema, label)):
             raise TypeError(f"Column {label!r} must hold numbers, but {describe(values)}")
-    group_count = 1 if table.rows.by is None else table.rows.by.nunique()
+    group_count = len(keys_of(table.rows)) or 1
     check_result_size(len(down) * len(across) * group_count, "Name fewer columns.")
     position = {label: index for index, label in enumerate(labels)}
     rows, columns = ([position[label] for label in side] for side in (down, across))
@@ -223,7 +223,7 @@ def _correlate(
         )
 
     faults = Faults("The correlation")
-    for group, summary in zip(groups.keys, summaries, strict=True):
+    for group, summary in zip(groups.labels or [None], summaries, strict=True):
         sds = read(summary, "sd"), read(summary, "sd", flipped=True)
         _blame(faults, group, (down, across), read(summary, "n"), sds)
     faults.report(as_error, groups.labels is not None)

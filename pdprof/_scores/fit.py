@@ -1,25 +1,26 @@
 """`r2` and `score`."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from pdprof._errors import warn
 from pdprof._inputs.frame import Label
-from pdprof._inputs.groups import Groups, by_group
+from pdprof._inputs.groups import Groups, Key, by_group
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import check_total_weight
 from pdprof._partitions import Table
 from pdprof._run.loop import Chunk, Task, run
-from pdprof._scores.predictions import Predictions
+from pdprof._scores.predictions import Among, Predictions, lists_targets
 from pdprof._scores.undefined import Faults, fault
 from pdprof._stats.arrays import Array
 from pdprof._stats.fit import fit_moments, fit_scores
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.moments import Moments
-from pdprof._types import Columns, Data, PerRow
+from pdprof._types import Columns, Data, Output, PerRow
 
 
 def r2(
@@ -29,7 +30,10 @@ def r2(
     *,
     weights: PerRow | None = None,
     by: PerRow | None = None,
+    exposure: PerRow | None = None,
     features: Columns | None = None,
+    output: Output = None,
+    progress: bool | None = None,
 ) -> Any:
     """Measure how well predictions fit: R² = 1 − Σ(y − ŷ)² / Σ(y − ȳ)², never clipped.
 
@@ -42,9 +46,13 @@ def r2(
         A Series is aligned by its index. A binary classifier gives the probability of its second class.
     target : column label, array or Series
         Default: ``data.attrs["target"]``, else the response that the model records, else the one
-        column that is left over.
+        column that is left over. A list of columns scores a model of several outputs, each against its own.
     weights : column label, array or Series
-    by : column label or Series
+    by : column label or Series, or a list of those
+    exposure : column label, array or Series
+        The target is a count or an amount, and is scored per unit of this. See `profile`.
+    output : label
+        The class or output to score.
     features : list of labels
         The columns that the model takes. Default: those it was fitted on; for a callable, all.
 
@@ -59,7 +67,24 @@ def r2(
     >>> round(df.explain.r2([1.4, 2.3, 2.9, 4, 5], "y"), 3), round(df.explain.r2(10 * df.y, "y"), 1)
     (0.974, -444.5)
     """
-    table, predictions = Predictions.open(data, pred, Roles(weights, by, target), features)
+    if lists_targets(data, target):
+        every = score(
+            data,
+            pred,
+            target,
+            weights=weights,
+            by=by,
+            exposure=exposure,
+            features=features,
+            output=output,
+            progress=progress,
+        )
+        if not isinstance(pred, Mapping):
+            return every["r2"]
+        return every["r2"].unstack("prediction", sort=False)
+    table, predictions = Predictions.open(
+        data, pred, Roles.given(weights=weights, exposure=exposure, by=by, target=target), features, output, progress
+    )
     scores, groups = measure(table, predictions, as_error=by is None and not predictions.several)
     values, index = scores["r2"], groups.index
     if predictions.several:
@@ -75,7 +100,10 @@ def score(
     *,
     weights: PerRow | None = None,
     by: PerRow | None = None,
+    exposure: PerRow | None = None,
     features: Columns | None = None,
+    output: Output = None,
+    progress: bool | None = None,
 ) -> pd.DataFrame:
     """Measure the fit, and say why R² falls short of r²: R² = r² − scale_loss − bias_loss.
 
@@ -93,7 +121,36 @@ def score(
                 n    r     r2    fvu  rmse  bias_loss  scale_loss
     prediction  5  1.0 -444.5  445.5  29.8      364.5        81.0
     """
-    table, predictions = Predictions.open(data, pred, Roles(weights, by, target), features)
+    roles = Roles.given(weights=weights, exposure=exposure, by=by, target=target)
+    if not lists_targets(data, target):
+        return _score(*Predictions.open(data, pred, roles, features, output, progress))
+    if output is not None:
+        raise ValueError("With a list of targets, each is scored against its own output. Leave output= out.")
+    targets = pd.Index(list(cast(Iterable[Label], target)), name="target", tupleize_cols=False)
+    tables = []
+    for place, label in enumerate(targets):
+        table, predictions = Predictions.open(
+            data, _column_of(pred, place, targets), replace(roles, target=label), features, None, progress
+        )
+        tables.append(_score(table, replace(predictions, among=Among(place, list(targets)))))
+    joined = pd.concat(tables, keys=targets)
+    return joined if by is not None or isinstance(pred, Mapping) else joined.set_axis(targets)
+
+
+def _column_of(pred: object, place: int, targets: pd.Index) -> object:
+    """Predictions that come as a table, for one of several targets."""
+    if isinstance(pred, Mapping):
+        return {name: _column_of(one, place, targets) for name, one in pred.items()}
+    if not isinstance(pred, pd.DataFrame | np.ndarray):
+        return pred
+    if pred.ndim != 2 or pred.shape[1] != len(targets):
+        raise ValueError(f"pred has shape {pred.shape}, but needs a column for each of the {len(targets)} targets.")
+    if isinstance(pred, np.ndarray):
+        return pred[:, place]
+    return pred[targets[place]] if set(pred.columns) == set(targets) else pred.iloc[:, place]
+
+
+def _score(table: Table, predictions: Predictions) -> pd.DataFrame:
     scores, groups = measure(table, predictions, as_error=False)
     index = groups.nested(predictions.index) if predictions.several or groups.index is None else groups.index
     return pd.DataFrame({name: values.ravel() for name, values in scores.items()}, index)
@@ -104,7 +161,7 @@ class _Fit(Fieldwise):
     weight: float
     lacking: Array  # by prediction: the rows that it has no value for
     dropped: int
-    moments: dict[Label, tuple[Moments, ...]]  # by group and prediction
+    moments: dict[Key, tuple[Moments, ...]]  # by group and prediction
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +193,8 @@ def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dic
         warn(f"{found.dropped:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
     groups, faults = Groups.found(found.moments, like), Faults("R²")
     subject = "the target" if like.target.name is None else f"the target {like.target.name!r}"
-    for group in groups.keys:
-        for index, moments in enumerate(found.moments[group]):
+    for key, group in zip(groups.keys, groups.labels or [None], strict=True):
+        for index, moments in enumerate(found.moments[key]):
             if cause := fault(moments.n[0, 0], moments.sd[0, 0]):
                 faults.add(subject, cause, group)
             elif not np.isfinite(moments.sd[1, 0]):
@@ -155,30 +212,57 @@ def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dic
 
 @dataclass(frozen=True)
 class Paired:
-    """The rows that were scored, for drawing."""
+    """The rows that were scored, for drawing. With an exposure, values are rates and weights include it."""
 
     observed: Array
     predicted: list[Array]
     weights: Array
     names: list[Label] | None  # None for a single prediction
     target: str
-    r: Array
+    r: Array  # by (group, prediction)
     r2: Array
+    exposure: str | None
+    groups: pd.Index | None
+    codes: Array  # each row's group
 
 
-def pair_up(data: Data, pred: object, target: object, weights: object, features: Columns | None) -> Paired:
-    table, predictions = Predictions.open(data, pred, Roles(weights=weights, target=target), features)
+def pair_up(
+    data: Data,
+    pred: object,
+    target: object,
+    *,
+    weights: object = None,
+    by: object = None,
+    exposure: object = None,
+    features: Columns | None = None,
+    output: Output = None,
+) -> Paired:
+    roles = Roles.given(weights=weights, by=by, exposure=exposure, target=target)
+    table, predictions = Predictions.open(data, pred, roles, features, output)
     if table.lazy:
         raise TypeError("plot_fit draws rows, which a Dask frame would have to gather. Pass ddf.sample(...).compute().")
-    rows = table.rows
+    rows, name = table.rows, table.rows.target.name
     observed, predicted = predictions.read(rows)
     # Scoring the values that were just read spares a second call of each model.
-    name, names = rows.target.name, predictions.names if predictions.several else None
-    read = replace(
-        rows.roles, target=pd.Series(observed.value, name=name), pred=tuple(pd.Series(one.value) for one in predicted)
+    read = Roles(
+        weights=pd.Series(rows.weights),
+        target=pd.Series(observed.value, name=name),
+        by=rows.roles.by,
+        pred=tuple(pd.Series(one.value) for one in predicted),
     )
-    scores, _ = measure(replace(table, roles=read), replace(predictions, models=[None] * len(predicted)), as_error=True)
+    scores, groups = measure(
+        replace(table, roles=read), replace(predictions, models=[None] * len(predicted)), by is None
+    )
     used = np.logical_and.reduce([observed.present, rows.weights > 0, *(one.present for one in predicted)])
-    values = [one.value[used] for one in predicted]
-    target = "" if name is None else str(name)
-    return Paired(observed.value[used], values, rows.weights[used], names, target, scores["r"][0], scores["r2"][0])
+    return Paired(
+        observed=observed.value[used],
+        predicted=[one.value[used] for one in predicted],
+        weights=rows.weights[used],
+        names=predictions.names if predictions.several else None,
+        target="" if name is None else str(name),
+        r=scores["r"],
+        r2=scores["r2"],
+        exposure=None if rows.roles.exposure is None else str(rows.roles.exposure.name or "exposure"),
+        groups=groups.index,
+        codes=groups.of(rows).codes[used],
+    )

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,15 +14,38 @@ from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
 from pdprof._models.function import FunctionAdapter
 from pdprof._models.model import OWN_ROWS, BoundModel, explaining
-from pdprof._models.observed import observed_values
+from pdprof._models.outputs import Outputs
 from pdprof._models.registry import is_model
 from pdprof._models.returned import Returned, read_predictions
 from pdprof._partitions import Table, narrowed, open_table
+from pdprof._run.binding import bind
 from pdprof._run.loop import run
-from pdprof._run.target import not_inputs, with_target
+from pdprof._run.target import observed, with_target
 from pdprof._stats.arrays import Array
 from pdprof._stats.moments import Numbers
-from pdprof._types import Columns
+from pdprof._types import Columns, Output
+
+_TRIED_ROWS = 1_000
+
+
+def lists_targets(data: object, target: object) -> bool:
+    """Whether `target` names several columns. A list with an entry for each row holds the values themselves."""
+    if not isinstance(target, list) or not target or not all(map(pd.api.types.is_hashable, target)):
+        return False
+    table = open_table(data, Roles())
+    return (table.lazy or len(target) != len(table.schema)) and all(one in table.schema.columns for one in target)
+
+
+class Among(NamedTuple):
+    """One of several targets."""
+
+    place: int
+    targets: list[Label]
+
+    def column(self, labels: list[Label] | None, width: int) -> int:
+        if width != len(self.targets):
+            raise ValueError(f"There are {len(self.targets)} targets, but the model gives {width} outputs.")
+        return labels.index(self.targets[self.place]) if labels and set(labels) == set(self.targets) else self.place
 
 
 @dataclass(frozen=True)
@@ -32,22 +54,31 @@ class Predictions:
     models: list[BoundModel | None]  # None where the values are one of the table's roles
     several: bool
     guessed_target: Label
+    among: Among | None = None
 
     @classmethod
-    def open(cls, data: object, pred: object, roles: Roles[object], features: Columns | None) -> tuple[Table, Self]:
+    def open(
+        cls,
+        data: object,
+        pred: object,
+        roles: Roles[object],
+        features: Columns | None,
+        output: Output = None,
+        progress: bool | None = None,
+    ) -> tuple[Table, Self]:
         given = dict(pred) if isinstance(pred, Mapping) else {pred if np.isscalar(pred) else "prediction": pred}
         if not given or any(one is None for one in given.values()):
             raise ValueError("pred is empty. Pass predictions, a column's name, a model, or a dict of those.")
-        table = open_table(data, replace(roles, pred=tuple(None if _is_model(one) else one for one in given.values())))
-
-        def bind(model: object) -> BoundModel:
-            aside = not_inputs(table)
-            return BoundModel.bind(model, table.schema, features=features, set_aside=aside, threads=table.threads)
-
-        models = [bind(one) if _is_model(one) else None for one in given.values()]
-        table, guess = with_target(table, [model for model in models if model])
-        table = narrowed(table, (label for model in models if model for label in model.columns))
-        if any(models) and not table.knows_categories:
+        values = tuple(None if _is_model(one) else one for one in given.values())
+        table = open_table(data, replace(roles, pred=values), progress)
+        models = [bind(one, table, features, "response", output) if _is_model(one) else None for one in given.values()]
+        bound = [model for model in models if model]
+        if output is not None and not bound:
+            raise ValueError("output= chooses among a model's outputs, and pred holds no model. Leave it out.")
+        table, guess = with_target(table, bound)
+        inputs = [label for model in bound for label in model.inputs if label != table.named.target]
+        table = narrowed(table, (label for model in bound for label in model.columns), inputs)
+        if bound and not table.knows_categories:
             table = run(table, []).table
         return table, cls(list(given), models, isinstance(pred, Mapping), guess)
 
@@ -56,25 +87,54 @@ class Predictions:
         index: pd.Index = pd.Index(self.names, name="prediction" if self.several else None, tupleize_cols=False)
         return index
 
-    def read(self, rows: Rows) -> tuple[Numbers, list[Numbers]]:
-        """The observed values, and each prediction."""
-        classes = {tuple(model.classes): None for model in self.models if model and model.classes is not None}
-        if len(classes) > 1 or any(len(known) != 2 for known in classes):
-            names = listing(dict.fromkeys(chain(*classes)))
+    @property
+    def classes(self) -> list[Label] | None:
+        """Of the classifiers among them."""
+        found = [model.classes for model in self.models if model and model.classes is not None]
+        if any(one != found[0] for one in found):
             raise ValueError(
-                f"r and R² need one number per row, and the model has the classes {names}. "
-                "Score one class's probability against target=(df[...] == that class)."
+                f"The models have different classes ({'; '.join(map(listing, found))}), so they cannot be scored "
+                "against one target. Fit them to the same one."
             )
-        known = list(next(iter(classes))) if classes else None
-        observed = observed_values(rows.target, known, known and known[1:])[0]
-        wanted = observed.present & (rows.weights > 0)
+        return found[0] if found else None
+
+    @property
+    def shown_classes(self) -> list[Label] | None:
+        """Those that `read_outputs` gives."""
+        output = next((model.output for model in self.models if model), None)
+        return None if self.classes is None else Outputs.choose(output, self.classes, are_classes=True).labels
+
+    def read_outputs(self, rows: Rows) -> tuple[list[Numbers], list[list[Numbers]]]:
+        """The observed values by output, and each prediction's. Both are per unit of any exposure."""
+        actual = observed(rows, self.classes, self.shown_classes)
+        wanted = actual[0].present & (rows.weights > 0)
         predicted = []
         for index, (model, values) in enumerate(zip(self.models, rows.roles.pred, strict=True)):
             if values is not None:
-                predicted.append(to_numbers(values, self.describe(index)))
+                predicted.append([to_numbers(values, self.describe(index))])
             elif model is not None:
-                predicted.append(Numbers(_predict(model, rows.frame, wanted)))
-        return observed, predicted
+                table, labels = predict_for_scoring(
+                    model, rows, wanted, len(self.among.targets if self.among else actual)
+                )
+                if self.among:
+                    table = table[:, [self.among.column(labels, table.shape[1])]]
+                predicted.append([Numbers(one) for one in table.T])
+        return actual, predicted
+
+    def read(self, rows: Rows) -> tuple[Numbers, list[Numbers]]:
+        """For predictions of one output."""
+        if len(self.shown_classes or []) > 1:
+            raise ValueError(
+                f"r and R² need one number per row, and the model has the classes {listing(self.classes or [])}. "
+                "Score one class's probability with output=, or all of them with validate."
+            )
+        actual, predicted = self.read_outputs(rows)
+        if (width := max(map(len, predicted))) > 1:
+            raise ValueError(
+                f"r and R² need one number per row, and the model gives {width}. Pick one with output=, or list a "
+                "target for each."
+            )
+        return actual[0], [columns[0] for columns in predicted]
 
     def describe(self, index: int) -> str:
         return "pred" if self.names[index] == "prediction" else f"pred {self.names[index]!r}"
@@ -85,21 +145,29 @@ def _is_model(pred: object) -> bool:
     return not isinstance(pred, pd.Series | pd.DataFrame) and is_model(pred)
 
 
-def _predict(model: BoundModel, frame: pd.DataFrame, wanted: Array) -> Array:
-    """In one call, as the user would make it: a score, unlike a profile, may use neighbouring rows."""
+def predict_for_scoring(model: BoundModel, rows: Rows, wanted: Array, width: int) -> Returned:
+    """By (row, output), in one call as the user would make it. `width` serves if no row is `wanted`."""
+    inputs = select(rows.frame, model.columns)
     if isinstance(model.adapter, FunctionAdapter):
-        wanted = np.ones(len(frame), bool)
-    result = np.full(len(frame), np.nan)
-    if wanted.any():
-        returned = _ask(model, select(frame if wanted.all() else frame[wanted], model.columns))
-        values = model.probed(returned).select(returned.values)
-        if values.shape[1] != 1:
-            raise ValueError(
-                f"r and R² need one number per row, and the model gives {values.shape[1]}. "
-                "Pass a callable that picks one, such as lambda d: model.predict(d)[:, 0]."
-            )
-        result[wanted] = values[:, 0]
-    return result
+        # A score, unlike a profile, may use neighbouring rows, as a forecast that repeats the last value does.
+        wanted = rows.weights > 0
+        if not wanted.all() and _reads_other_rows(model, inputs[wanted]):
+            wanted = np.ones(len(rows), bool)
+    if not wanted.any():
+        return Returned(np.full((len(rows), width), np.nan), None)
+    returned = _ask(model, inputs if wanted.all() else inputs[wanted])
+    predictor = model.probed(returned)
+    values = predictor.select(returned.values)
+    result = np.full((len(rows), values.shape[1]), np.nan)
+    result[wanted] = values
+    return Returned(result, predictor.outputs.labels)
+
+
+def _reads_other_rows(model: BoundModel, inputs: pd.DataFrame) -> bool:
+    if len(inputs) < 2:
+        return False
+    head = inputs.iloc[:_TRIED_ROWS]
+    return not np.allclose(_ask(model, head).values[1::2], _ask(model, head.iloc[1::2]).values, equal_nan=True)
 
 
 def _ask(model: BoundModel, inputs: pd.DataFrame) -> Returned:

@@ -25,6 +25,7 @@ def profile(
     span: float | None = None,
     by: PerRow | None = None,
     weights: PerRow | None = None,
+    exposure: PerRow | None = None,
     target: PerRow | None = None,
     features: Columns | None = None,
     categorical: Columns | None = None,
@@ -46,7 +47,7 @@ def profile(
 
     Parameters
     ----------
-    data : pandas or Dask DataFrame, or xarray Dataset
+    data : pandas, Dask or polars frame, Arrow table, 2-D array, or xarray Dataset
     model : fitted model, callable from DataFrame to predictions, or dict of those
         A dict adds the dimension ``model``.
     var : column label, list of labels, or None for every input of the model
@@ -61,9 +62,12 @@ def profile(
         are all grid points is treated as ordered categories.
     span : float
         The bandwidth as a share of the grid's range.
-    by : column label or Series
+    by : column label or Series, or a list of those
         Groups the rows, and adds the dimension ``group``.
     weights : column label, array or Series
+    exposure : column label, array or Series
+        For counts and amounts: results are per unit of it, and each row weighs exposure × weights. A model that
+        takes the column predicts counts, and is divided by it. Any other predicts a rate.
     target : column label, array or Series
         Adds ``observed`` and ``predicted``, the means of the rows nearest to each point.
     features : list of labels
@@ -108,6 +112,6 @@ def profile(
         kind, grid=grid, spacing=spacing, bandwidth=bandwidth, span=span, rows=rows, ci=ci, support=support
     )
     options = Options(features, categorical, output, scale, sample, seed, engine, progress)
-    setup = Setup.of(data, model, var, Roles(weights=weights, by=by, target=target), options)
+    setup = Setup.of(data, model, var, Roles.given(weights=weights, exposure=exposure, by=by, target=target), options)
     result = run_profile(setup, request).dataset
     return one_variable(result, setup.labels[0]) if setup.is_one_variable else result

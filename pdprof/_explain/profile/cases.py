@@ -100,5 +100,5 @@ def _new_cases(cases: pd.DataFrame, columns: list[Label], table: Table) -> Rows:
             if isinstance(dtype, pd.CategoricalDtype):
                 converted = converted.cat.set_categories(dtype.categories)
             frame.isetitem(position, converted)  # type: ignore[arg-type]
-    by = table.named.by
-    return Rows(frame, Roles(by=column(cases, by) if by is not None and by in cases.columns else None))
+    has_groups = all(label is not None and label in cases.columns for label in table.named.by)
+    return Rows(frame, Roles(by=tuple(column(cases, label) for label in table.named.by if has_groups)))

@@ -44,7 +44,7 @@ def to_dataset(
 ) -> xr.Dataset:
     grids = study.survey.grids
     _check_finite(traced, grids)
-    any_missing = any(grid.gap is not None for grid in grids)
+    any_missing = any(one.grid.gap is not None or one.occupancy.n_missing.any() for one in plan.variables)
     panels = []
     for index, variable in enumerate(plan.variables):
         panel = Panel(variable.grid, _data_fields(variable, [order[index] for order in orders], any_missing))
@@ -127,9 +127,9 @@ def _check_finite(traced: list[Traced], grids: list[Grid]) -> None:
 
 
 def _with_row_coordinates(dataset: xr.Dataset, rows: Rows, groups: Groups) -> xr.Dataset:
-    if rows.roles.weights is not None:
+    if rows.roles.weights is not None or rows.exposure is not None:
         dataset = dataset.assign_coords(row_weight=("row", rows.weights))
     codes = groups.of(rows).codes
-    if rows.by is not None and (codes >= 0).all():
+    if rows.by and (codes >= 0).all():
         dataset = dataset.assign_coords(row_group=("row", dataset["group"].values[codes]))
     return dataset

@@ -9,9 +9,9 @@ from pdprof._engines.base import Engine, SharedCurves
 from pdprof._engines.predict import predict_rows
 from pdprof._inputs.grid import Grid, LineGrid
 from pdprof._models.model import Predictor
-from pdprof._models.observed import observed_values
 from pdprof._partitions import Table
 from pdprof._run.loop import Chunk, Task
+from pdprof._run.target import observed
 from pdprof._stats.arrays import Array
 from pdprof._stats.estimator import Estimator, PlacedRows
 from pdprof._stats.means import Estimate, Means
@@ -123,16 +123,16 @@ class CompareWithTarget(Task[tuple[Compared, ...], tuple[Compared, ...]]):
 
     def summarise(self, chunk: Chunk) -> tuple[Compared, ...]:
         rows, model = chunk.rows, self.engine.model
-        columns = observed_values(rows.target, self.judge.classes, self.judge.outputs.labels)
-        observed = np.column_stack([one.value for one in columns])
+        columns = observed(rows, self.judge.classes, self.judge.outputs.labels)
+        actual = np.column_stack([one.value for one in columns])
         # A link cannot be applied to observed 0s and 1s, so both stay on the scale of the response.
         on_link = model.scale == "link" and model.adapter.has_link
         predicted = predict_rows(model.on_scale("response"), rows.frame) if on_link else chunk.batch.own
 
         def compare(grid: Grid) -> Compared:
             nearest = grid.place(rows.frame).nearest
-            used = (nearest >= 0) & ~np.isnan(observed[:, 0])
+            used = (nearest >= 0) & ~np.isnan(actual[:, 0])
             where = (rows.weights[used], chunk.grouping.take(used), nearest[used], len(grid))
-            return Compared(Means.at_points(observed[used], *where), Means.at_points(predicted[used], *where))
+            return Compared(Means.at_points(actual[used], *where), Means.at_points(predicted[used], *where))
 
         return tuple(compare(grid) for grid in self.grids)

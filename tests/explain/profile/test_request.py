@@ -58,7 +58,7 @@ def test_bad_frames(frame):
         doubled.explain.profile(additive, "x")
     assert doubled.explain.profile(lambda d: d.x, "x", features=["x"]).yhat.notnull().all()
     with pytest.raises(TypeError, match="DataFrame"):
-        pdprof.profile(frame.to_numpy(), additive, "x")
+        pdprof.profile(frame.to_dict(), additive, "x")
 
 
 def test_an_oversized_result_is_refused_before_memory_is_spent():

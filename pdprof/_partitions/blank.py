@@ -1,0 +1,63 @@
+"""Rows that are no data, such as a spreadsheet's blank lines or the land in a map of the sea."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import listing, warn
+from pdprof._inputs.dtypes import floats, is_numeric
+from pdprof._inputs.frame import Label
+from pdprof._inputs.rows import Rows
+from pdprof._stats.arrays import Array
+from pdprof._stats.merging import Fieldwise
+
+
+@dataclass(frozen=True)
+class Blanks(Fieldwise):
+    left_out: int = 0
+    without_inputs: int = 0  # which stay
+
+
+@dataclass(frozen=True)
+class BlankRule:
+    columns: list[Label]  # a row that lacks all of these is left out
+    inputs: list[Label]  # one that lacks only all of these stays
+    unit: str = "rows"
+
+    def blank(self, rows: Rows) -> Array:
+        """Their positions. A row of zero weight has been seen to already."""
+        return _all_missing(rows, self.columns)
+
+    def apply(self, rows: Rows) -> tuple[Rows, Blanks]:
+        blank = self.blank(rows)
+        if len(blank):
+            rows = rows.take(np.delete(np.arange(len(rows)), blank))
+        # A single column's gaps are just gaps.
+        lacking = _all_missing(rows, self.inputs if len(self.inputs) > 1 else [])
+        return rows, Blanks(len(blank), len(lacking))
+
+    def report(self, found: Blanks, kept: int) -> None:
+        which = "every column" if self.unit == "rows" else f"each of {listing(self.columns)}"
+        if found.left_out and not kept:
+            raise ValueError(f"The data are empty: {which} is missing in all {found.left_out:,} {self.unit}.")
+        if found.left_out:
+            warn(f"{found.left_out:,} {self.unit} in which {which} is missing are no data, and were left out.")
+        if found.without_inputs:
+            warn(
+                f"{found.without_inputs:,} {self.unit} lack all of the model's inputs, but hold other values, so they "
+                "count as data. If they are none, drop them or give them weight 0."
+            )
+
+
+def _all_missing(rows: Rows, labels: list[Label]) -> Array:
+    wanted = set(labels)
+    places = [place for place, label in enumerate(rows.frame.columns) if label in wanted]
+    found = np.arange(len(rows) if places else 0)
+    for place in places:
+        values = rows.frame.iloc[:, place]
+        found = found[(values if len(found) == len(values) else values.iloc[found]).isna().to_numpy()]
+        if not len(found):
+            return found
+    weights: pd.Series | None = rows.roles.weights
+    return found if weights is None or not is_numeric(weights) else found[floats(weights)[found] != 0]
