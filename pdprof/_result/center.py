@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pdprof._errors import check_choice, is_real, suggestion
-from pdprof._result.curvewise import along_grid, curve_levels, for_curves
+from pdprof._errors import check_choice, is_real, suggestion, warn
+from pdprof._result.band import band_around, has_band, intact_curves, meaning, sealed, standard_error
+from pdprof._result.curvewise import curve_levels, for_curves
 from pdprof._result.labels import as_number
 from pdprof._result.reading import (
     check_own_grid,
@@ -36,7 +37,15 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
     Returns
     -------
     xarray.Dataset
-        Bands, ``yhat_missing`` and ``row_prediction`` move with their curves; ``se`` stays as it was.
+        ``yhat_missing`` and ``row_prediction`` move with their curves. A band from the model's uncertainty
+        becomes that of the distance from the reference, and so has no width there. A band from rows only
+        moves, and keeps its ``se``.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"x": [1, 2, 3]})
+    >>> df.explain.profile(lambda d: 10 * d.x, "x").explain.center(at=2).yhat.values
+    array([[-10.,   0.,  10.]])
     """
     check_choice("on", on, ("zero", "prediction", "first"))
     ds = open_profile(ds, "center()")
@@ -44,27 +53,50 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
         raise ValueError('The mean prediction is NaN, so on="prediction" cannot serve. Use on="zero".')
     if at is None and on != "first":
         check_own_grid(ds, "center()")
-    weight = ds["weight"] if at is None else _reference_weight(ds, at)
+    pinned = None if at is None else _reference_weight(ds, at)
+    has_errors = "yhat_error" in ds and "draw" in ds.dims
     shifted: dict[str, xr.Variable] = {}
     for name, followers in (("yhat", ("lower", "upper", "yhat_missing")), ("ice", ("row_prediction",))):
         if name not in ds:
             continue
         curves = ds[name]
-        if on == "first" and at is None:
-            shift = along_grid(_first_value, ds, curves)
+        if pinned is not None:
+            weight = pinned
         else:
-            shift = curve_levels(ds, curves, for_curves(curves, weight))
+            weight = _first_known(ds, curves) if on == "first" else for_curves(curves, ds["weight"])
+        shift = curve_levels(ds, curves, weight)
         if on == "prediction":
             shift = shift - for_curves(curves, ds["baseline"], ds["weight"].sum(grid_dim(ds)))
-        moved = [key for key in (name, *followers) if key in ds]
-        shifted |= {key: (ds[key].variable - shift.variable) for key in moved}
+        shifted |= {key: ds[key].variable - shift.variable for key in (name, *followers) if key in ds}
+        if name == "yhat" and has_errors:
+            shifted["yhat_error"] = ds["yhat_error"].variable - curve_levels(ds, ds["yhat_error"], weight).variable
+    if has_band(ds) and has_errors:
+        shifted |= _band_of_contrast(ds, shifted)
+    is_only_moved = not has_errors or (meaning(ds, "uncertainty") == "rows").any()
+    if has_band(ds) and is_only_moved and (at is not None or on == "first"):
+        warn(
+            "The band was only moved with its curve, so it is not the band of a contrast with the reference point. "
+            "For that, use effects(..., ci=0.95), or profile the model's refits and keep yhat_error."
+        )
     for key, values in shifted.items():
         values.attrs = ds[key].attrs
-    return in_order(ds.assign(shifted).assign_coords(centered=on if at is None or on == "prediction" else "at"))
+    centred = ds.assign(shifted).assign_coords(centered=on if at is None or on == "prediction" else "at")
+    return in_order(sealed(centred, intact_curves(ds)) if has_band(ds) else centred)
 
 
-def _first_value(curves: Array) -> Array:
-    return np.take_along_axis(curves, np.isnan(curves).argmin(axis=-1, keepdims=True), axis=-1)[..., 0]
+def _first_known(ds: xr.Dataset, curves: xr.DataArray) -> xr.DataArray:
+    known = curves.notnull()
+    return known & (known.cumsum(grid_dim(ds)) == 1)
+
+
+def _band_of_contrast(ds: xr.Dataset, shifted: dict[str, xr.Variable]) -> dict[str, xr.Variable]:
+    # The band itself tells how many standard errors wide it is, also where joined results differ in that.
+    before, width = standard_error(ds["yhat_error"].variable), (ds["upper"] - ds["lower"]).variable
+    widths, errors = (one.where(np.isfinite(width)).sum(grid_dim(ds)) for one in (width, before))
+    multiplier = (widths / (2 * errors.where(errors > 0))).fillna(0)
+    band = band_around(shifted["yhat"], standard_error(shifted["yhat_error"]), multiplier)
+    is_from_model = meaning(ds, "uncertainty") != "rows"
+    return {key: new.where(is_from_model, shifted.get(key, ds[key].variable)) for key, new in band.items() if key in ds}
 
 
 def _reference_weight(ds: xr.Dataset, at: Any) -> xr.DataArray:
@@ -83,6 +115,7 @@ def _reference_weight(ds: xr.Dataset, at: Any) -> xr.DataArray:
 def _shares(one: xr.Dataset, name: str, value: Any) -> Array:
     points = one["grid"].values
     if points.dtype.kind == "M":
+        value = value.start_time if isinstance(value, pd.Period) else value
         value = pd.to_datetime(value, utc=True).tz_convert(None).to_datetime64()
     elif points.dtype.kind == "m":
         value = pd.Timedelta(value).to_timedelta64()

@@ -7,6 +7,7 @@ import xarray as xr
 
 from pdprof._errors import check_count
 from pdprof._inputs.rows import sample_positions
+from pdprof._result.band import MEANING
 from pdprof._result.reading import grid_dim, in_order, open_profile
 from pdprof._stats.arrays import Array, divide
 from pdprof._stats.grouping import Grouping
@@ -52,7 +53,8 @@ def cluster(ds: xr.Dataset, k: int, center: bool = True) -> xr.Dataset:
     kept = ds[[name for name in ("n", "weight", "weight_overlap") if name in ds]]
     kept = kept.sum("group", keep_attrs=True) if "group" in kept.dims else kept
     level = ds["baseline"].weighted(ds["weight"].sum(["variable", dim])).mean("group") if "group" in ds.dims else None
-    coords = {name: coord.variable for name, coord in ds.coords.items() if not {"kind", "group"} & {name, *coord.dims}}
+    of_averages = {"kind", "group", "draw", "by", "pairing", *MEANING}
+    coords = {name: coord.variable for name, coord in ds.coords.items() if not of_averages & {name, *coord.dims}}
     result = xr.Dataset(
         {
             "yhat": (means.dims, means.values, ds["ice"].attrs),
@@ -62,7 +64,7 @@ def cluster(ds: xr.Dataset, k: int, center: bool = True) -> xr.Dataset:
             **{name: values.variable for name, values in kept.items()},
         },
         {**coords, "cluster": np.arange(k)},
-        {name: value for name, value in ds.attrs.items() if name not in ("ci", "by")},
+        {name: value for name, value in ds.attrs.items() if name not in of_averages},
     )
     return in_order(result.drop_vars("row_label", errors="ignore"))
 

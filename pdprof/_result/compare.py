@@ -7,11 +7,17 @@ import numpy as np
 import xarray as xr
 
 from pdprof._errors import listing, warn
+from pdprof._result.band import MEANING, has_band, intact_curves, meaning, sealed
+from pdprof._result.describing import DESCRIPTIONS
 from pdprof._result.labels import storable
 from pdprof._result.layout import FORMAT
 from pdprof._result.reading import in_order, one_variable, opened, variable_names
 
-_DESCRIBE_DATA = ("n", "weight", "weight_overlap", "n_missing", "observed", "support", "row_value", "bandwidth")
+_DESCRIBE_DATA = (
+    "n", "weight", "weight_overlap", "n_missing", "observed", "observed_weight", "support", "row_value", "bandwidth",
+)  # fmt: skip
+# The joined result keeps these only if every part has them.
+_OF_ALL = ("pairing", "response", "response_units", "exposure", "output_type", "link")
 
 
 def compare(results: Mapping[Any, xr.Dataset], dim: str = "model") -> xr.Dataset:
@@ -28,6 +34,8 @@ def compare(results: Mapping[Any, xr.Dataset], dim: str = "model") -> xr.Dataset
     -------
     xarray.Dataset
         What describes the data, such as ``n``, gains the dimension only if it differs between results.
+        Each band keeps its own meaning. Refits on the same samples share their draws of ``yhat_error``;
+        any other result gets draws of its own.
 
     Examples
     --------
@@ -47,13 +55,50 @@ def compare(results: Mapping[Any, xr.Dataset], dim: str = "model") -> xr.Dataset
     first = parts[0]
     matched = (_matched(first, part, key) for key, part in zip(results, parts, strict=True))
     parts = [part.drop_vars(dim, errors="ignore") for part in matched]
+    parts = [sealed(part, intact_curves(part)) if has_band(part) else part for part in parts]
+    parts = _with_common_draws(_with_own_meanings(parts))
     shared = [name for name in _DESCRIBE_DATA if _is_shared(name, parts)]
     joined = xr.concat(
         [part.drop_vars(shared) for part in parts], dim, data_vars="all", coords="different", compat="equals",
         join="exact", combine_attrs="drop_conflicts",
     )  # fmt: skip
     joined = joined.assign({name: first[name].variable for name in shared})
+    joined.attrs = {
+        name: value
+        for name, value in joined.attrs.items()
+        if name not in _OF_ALL or all(name in part.attrs for part in parts)
+    }
     return in_order(joined.assign_coords({dim: storable(list(results))[0]})).assign_attrs(pdprof_format=FORMAT)
+
+
+def _with_own_meanings(parts: list[xr.Dataset]) -> list[xr.Dataset]:
+    """What differs between the bands becomes a coordinate, so that no band passes for another's kind."""
+    for name in MEANING:
+        own = [meaning(part, name) for part in parts]
+        if any(name in part.coords for part in parts) or not all(one.equals(own[0]) for one in own):
+            parts = [part.assign_coords({name: one}) for part, one in zip(parts, own, strict=True)]
+            for part in parts:
+                part.attrs = {key: value for key, value in part.attrs.items() if key != name}
+        elif name == "uncertainty" and own[0].item():
+            parts = [part.assign_attrs(uncertainty=own[0].item()) for part in parts]
+    return parts
+
+
+def _with_common_draws(parts: list[xr.Dataset]) -> list[xr.Dataset]:
+    """Errors that stand in the same draw are taken to be paired, so only those that are may do so."""
+    if not any("draw" in part.dims for part in parts):
+        return parts
+    draws = [part["draw"].values.tolist() if "draw" in part.dims else [] for part in parts]
+    samples = [part.attrs.get("pairing", index) for index, part in enumerate(parts)]
+    keys = [[(sample, draw) for draw in own] for sample, own in zip(samples, draws, strict=True)]
+    position = {key: index for index, key in enumerate(dict.fromkeys(key for own in keys for key in own))}
+    every = np.arange(len(position))
+    return [
+        part.assign_coords(draw=[position[key] for key in own]).reindex(draw=every, fill_value=0.0)
+        if own
+        else part.assign_coords(draw=every)
+        for part, own in zip(parts, keys, strict=True)
+    ]
 
 
 def _is_shared(name: str, parts: list[xr.Dataset]) -> bool:
@@ -62,41 +107,53 @@ def _is_shared(name: str, parts: list[xr.Dataset]) -> bool:
 
 def _matched(first: xr.Dataset, other: xr.Dataset, key: Any) -> xr.Dataset:
     """`other` in the order of `first`."""
-    if set(first.dims) != set(other.dims):
+    if set(first.dims) - {"draw"} != set(other.dims) - {"draw"}:
         raise ValueError(
             f"{key!r} has dimensions {listing(other.dims)}, and the first result {listing(first.dims)}. "
             "Make both with the same options, or select from them with .sel or .explain[...]."
         )
-    for dim in first.dims:
+    for dim in (dim for dim in first.dims if dim != "draw"):
         ours, theirs = first.indexes[dim], other.indexes[dim]
         if dim == "point" or ours.equals(theirs):
             continue
         if ours.is_unique and len(ours) == len(theirs) and ours.isin(theirs).all():
             other = other.isel({dim: theirs.get_indexer(ours)})
         elif str(dim).startswith("grid"):
-            raise _different_grids(key, first[dim].attrs.get("long_name", dim))
+            raise _different_grids(key, _variable_along(first, str(dim)))
         else:
             raise ValueError(f"{key!r} differs from the first result along {dim!r}. Select what they share with .sel.")
     for dim in (dim for dim in first.dims if str(dim).startswith("grid_")):
-        if first[dim].attrs.get("long_name") != other[dim].attrs.get("long_name"):
+        if _variable_along(first, str(dim)) != _variable_along(other, str(dim)):
             raise ValueError(f"{key!r} is a joint profile of other variables than the first result.")
     if "point" in first.dims:
         for name in variable_names(first):
             if not np.array_equal(one_variable(first, name)["grid"], one_variable(other, name)["grid"]):
                 raise _different_grids(key, name)
-        other = other.assign_coords({name: first[name].variable for name in ("label", "grid_type")})
     if ("centered" in first.coords) != ("centered" in other.coords):
         raise ValueError(f"Only one of {key!r} and the first result was centred. Centre both, or neither.")
     its_own = _settings(other)
     for name, setting in _settings(first).items():
         if its_own.get(name, setting) != setting:
             warn(f"{key!r} has {name}={its_own[name]!r} and the first result {setting!r}: they are not alike.")
-    return other
+    if "point" not in first.dims:
+        return other
+    texts = [name for name in ("label", "grid_type", *DESCRIPTIONS.values()) if name in first.coords]
+    other = other.drop_vars(DESCRIPTIONS.values(), errors="ignore")
+    return other.assign_coords({name: first[name].variable for name in texts})
+
+
+def _variable_along(ds: xr.Dataset, dim: str) -> str:
+    name = dim.replace("grid", "variable")
+    return str(ds[name].values.flat[0]) if name in ds.coords else dim
 
 
 def _settings(ds: xr.Dataset) -> dict[str, Any]:
     """Those that change what the values mean."""
-    found = {name: ds.attrs[name] for name in ("scale", "ci") if name in ds.attrs}
+    found = {
+        name: ds.attrs[name] for name in ("scale", "ci", "response", "response_units", "exposure") if name in ds.attrs
+    }
+    if has_band(ds):
+        found["uncertainty"] = ", ".join(np.unique(meaning(ds, "uncertainty").values))
     return found | ({"centered": ds["centered"].values.tolist()} if "centered" in ds.coords else {})
 
 

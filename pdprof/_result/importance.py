@@ -3,7 +3,7 @@
 import xarray as xr
 
 from pdprof._result.curvewise import along_grid, for_curves
-from pdprof._result.reading import check_own_grid, open_profile
+from pdprof._result.reading import BY_VARIABLE, check_own_grid, open_profile
 from pdprof._stats.placement import interpolated_sd
 
 
@@ -18,5 +18,5 @@ def importance(ds: xr.Dataset) -> xr.DataArray:
     curves = ds["yhat" if "yhat" in ds else "ice"]
     sums = (for_curves(curves, ds[name]) for name in ("weight", "weight_overlap"))
     spread = along_grid(interpolated_sd, ds, curves, *sums)
-    spread = spread.drop_vars(["grid_type", "timezone", "row_label"], errors="ignore")
+    spread = spread.drop_vars(BY_VARIABLE, errors="ignore")
     return spread.rename("importance").drop_attrs(deep=False).assign_attrs(long_name="standard deviation of the curve")

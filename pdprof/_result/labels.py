@@ -19,6 +19,8 @@ def storable(labels: Iterable[Any]) -> tuple[Array, str]:
         return np.array([", ".join(map(str, label)) for label in labels], dtype=str), ""
     is_typed = isinstance(labels, pd.Index) and not isinstance(labels, pd.CategoricalIndex)
     values = pd.Series(labels, dtype=labels.dtype) if is_typed else pd.Series(list(labels), dtype=object)  # type: ignore[attr-defined, call-overload]
+    if pd.api.types.infer_dtype(values.dropna()) == "period":
+        return _as_distinct_text(values), ""
     found = family(values)
     if found == "boolean" and not values.hasnans:
         return values.to_numpy(dtype=bool), ""
@@ -33,6 +35,22 @@ def storable(labels: Iterable[Any]) -> tuple[Array, str]:
     if shown.dtype.kind in "iu" and not usable.all():
         shown = np.where(usable, shown, np.nan)
     return shown, zone_name(line)
+
+
+def level_values(index: pd.MultiIndex, level: int) -> list[Any]:
+    """With None in the gaps, where pandas would turn whole numbers into floats."""
+    values = [*index.levels[level], None]
+    return [values[code] for code in index.codes[level]]
+
+
+def joined_labels(index: pd.MultiIndex) -> Array:
+    """Such as "a, x"; with quotes if two labels would otherwise be alike."""
+    rows = list(zip(*(level_values(index, level) for level in range(index.nlevels)), strict=True))
+    for show in (str, repr):
+        text = [", ".join(MISSING if value is None else show(value) for value in row) for row in rows]
+        if len(set(text)) == len(text):
+            break
+    return np.array(text, dtype=str)
 
 
 def zone_name(line: Line) -> str:

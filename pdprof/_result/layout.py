@@ -1,5 +1,6 @@
 """Build the Dataset of a profile."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,11 +10,12 @@ import xarray as xr
 
 from pdprof._inputs.grid import Grid, LevelGrid, LineGrid
 from pdprof._inputs.levels import codes_in, factorise
-from pdprof._result.labels import as_number, as_text, storable, zone_name
+from pdprof._result.band import CHECK_NAME, MEANING, band_around, sealed, standard_error, t_multiplier
+from pdprof._result.labels import as_number, as_text, joined_labels, level_values, storable, zone_name
 from pdprof._stats.arrays import Array
 
 FORMAT = 1
-LEADING = ("kind", "model", "group", "output", "row", "cluster")
+LEADING = ("kind", "model", "group", "output", "row", "cluster", "draw")
 
 
 class Field(NamedTuple):
@@ -29,6 +31,9 @@ FIELDS = {
     "se": Field(_CURVE, "standard error"),
     "lower": Field(_CURVE, "lower end of the confidence band"),
     "upper": Field(_CURVE, "upper end of the confidence band"),
+    "band_check": Field(_CURVE, CHECK_NAME),
+    "yhat_error": Field((*_CURVE[:4], "draw", *_CURVE[4:]), "error from fitting the model"),
+    "freedom": Field(("model",), "degrees of freedom"),
     "yhat_missing": Field(_CURVE[:-1], "prediction where the variable is missing"),
     "ice": Field(("model", "output", "row", "variable", "point"), "prediction"),
     "row_value": Field(("row", "variable"), "the row's own value"),
@@ -39,11 +44,20 @@ FIELDS = {
     "n_missing": Field(_DATA[:-1], "rows where the variable is missing"),
     "baseline": Field(("model", "group", "output"), "mean prediction"),
     "observed": Field(("group", "output", "variable", "point"), "mean observed response"),
+    "observed_weight": Field(_DATA, "weight of the rows behind observed and predicted", 0.0),
     "predicted": Field(_CURVE[1:], "mean prediction of the nearest rows"),
     "support": Field(_DATA, "share of rows near real data"),
     "walk": Field(("model", "variable", "point"), "position in the order of accumulation"),
     "bandwidth": Field(("variable",), "kernel bandwidth"),
+    "rows_used": Field(("variable",), "rows that were averaged over", 0),
+    "share": Field(("group",), "the region's share of the rows"),
+    "explained": Field((), "share of the curves' scatter that the regions remove"),
 }
+# Names that a column of `by` cannot take for its coordinate, in any kind of result.
+_TAKEN = {
+    *FIELDS, *LEADING, *MEANING, "variable", "point", "grid", "label", "timezone", "centered", "condition", "other",
+    "cluster_size", "importance", "prediction", "bin", "left", "right", "actual", "expected", "ratio",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -88,7 +102,16 @@ def _is_dimension(axis: Axis | None) -> bool:
 
 
 def coordinates(axes: dict[str, Axis]) -> dict[str, Any]:
-    return {name: axis.coordinate(name) for name, axis in axes.items() if axis.labels is not None}
+    coords = {name: axis.coordinate(name) for name, axis in axes.items() if axis.labels is not None}
+    if "group" in coords and isinstance(groups := axes["group"].labels, pd.MultiIndex):
+        coords["group"] = xr.Variable("group", joined_labels(groups))
+        for level, column in enumerate(groups.names):
+            name = re.sub(r"[/\\\x00-\x1f]|^\W|\s$", "_", str(column))  # what netCDF and Zarr refuse
+            while not name or name in _TAKEN or name in coords or name.startswith(("grid_", "variable_", "row_")):
+                name = f"group_{name}"
+            coords[name] = Axis(level_values(groups, level)).coordinate("group")
+            coords[name].attrs["long_name"] = str(column)
+    return coords
 
 
 def as_attrs(settings: dict[str, Any]) -> dict[str, Any]:
@@ -103,6 +126,8 @@ def padded(
 ) -> xr.Dataset:
     """The form for a list of variables. `shared` holds the fields that have no `variable`."""
     size = max(len(panel.grid) for panel in panels)
+    if "yhat_error" in panels[0].fields:
+        axes = axes | {"draw": Axis(pd.RangeIndex(panels[0].fields["yhat_error"].shape[-2]))}
     values, types, zones = zip(*(grid_values(panel.grid) for panel in panels), strict=True)
     numbers = [
         np.arange(len(points), dtype=float) if isinstance(panel.grid, LevelGrid) else as_number(points)
@@ -132,7 +157,21 @@ def padded(
             # An observed response is one series, unless it is the share of each of several classes.
             is_one = name == "observed" and arrays[name].shape[1] == 1
             variables[name] = labelled(arrays[name], dims, axes | ({"output": Axis()} if is_one else {}), long_name)
-    return xr.Dataset(variables, coords, as_attrs(settings))
+    if "yhat_error" in variables and settings.get("ci"):
+        variables |= _band_from_errors(variables, settings["ci"])
+    if isinstance(sources := settings.get("uncertainty_source"), list):
+        settings = settings | {"uncertainty_source": "; ".join(dict.fromkeys(sources))}
+        if len(set(sources)) > 1:
+            coords["uncertainty_source"] = ("model", np.array(sources, dtype=str))
+    return sealed(xr.Dataset(variables, coords, as_attrs(settings)))
+
+
+def _band_from_errors(variables: dict[str, xr.Variable], confidence: float) -> dict[str, xr.Variable]:
+    multiplier = t_multiplier(variables["freedom"], confidence)
+    band = band_around(variables["yhat"], standard_error(variables["yhat_error"]), multiplier)
+    return {
+        name: xr.Variable(one.dims, one.values, {"long_name": FIELDS[name].long_name}) for name, one in band.items()
+    }
 
 
 def _stack(parts: list[Any], size: int | None, padding: Any) -> Array:

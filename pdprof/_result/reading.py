@@ -7,10 +7,11 @@ import pandas as pd
 import xarray as xr
 
 from pdprof._errors import suggestion
+from pdprof._result.describing import DESCRIPTIONS, grid_attrs
 from pdprof._result.labels import from_text, numpy_strings
 from pdprof._result.layout import FIELDS, FORMAT, LEADING
 
-_BY_VARIABLE = ("label", "grid_type", "timezone", "row_label")
+BY_VARIABLE = ("label", "grid_type", "timezone", "row_label", *DESCRIPTIONS.values())
 
 
 def opened(ds: xr.Dataset) -> xr.Dataset:
@@ -23,7 +24,7 @@ def opened(ds: xr.Dataset) -> xr.Dataset:
     if "variable" not in ds.coords or ds["variable"].ndim or "h2_overall" in ds:
         return ds
     fields = [name for name in ds.data_vars if name not in FIELDS or "variable" in FIELDS[str(name)].dims]
-    coords = [name for name in _BY_VARIABLE if name in ds.coords] + ["grid"] * ("label" in ds.coords)
+    coords = [name for name in BY_VARIABLE if name in ds.coords] + ["grid"] * ("label" in ds.coords)
     widened = {name: ds[name].variable.set_dims(("variable", *ds[name].dims)) for name in [*fields, *coords]}
     ds = ds.drop_vars(widened).assign_coords(variable=np.array([ds["variable"].item()]))
     return in_order(ds.assign(widened).set_coords(coords))
@@ -85,7 +86,7 @@ def one_variable(ds: xr.Dataset, name: Any) -> xr.Dataset:
         raise KeyError(f"The result has no variable {name!r}. {suggestion(name, names)}")
     ds = ds.isel(variable=[names.index(str(name))])
     if "point" not in ds.dims:
-        return ds.assign_coords(grid=ds["grid"].assign_attrs(long_name=str(name)))
+        return ds.assign_coords(grid=ds["grid"].assign_attrs({"long_name": str(name)} | ds["grid"].attrs))
     real = np.flatnonzero(~np.isnan(ds["grid"].values[0]))
     ds = ds.isel(point=slice(len(real)) if np.array_equal(real, np.arange(len(real))) else real)
     grid_type = str(ds["grid_type"].item())
@@ -96,6 +97,9 @@ def one_variable(ds: xr.Dataset, name: Any) -> xr.Dataset:
         ds["row_value"] = (own.dims, from_text(own.values, dtype), ds["row_value"].attrs)
     ds = ds.drop_vars(["point", "grid", "label", "row_label", *_unused(ds, grid_type)], errors="ignore")
     attrs = {"long_name": str(name)} | ({"timezone": str(ds["timezone"].item())} if "timezone" in ds.coords else {})
+    description = {key: str(ds[held].item()) for key, held in DESCRIPTIONS.items() if held in ds.coords}
+    attrs |= grid_attrs(description, values.dtype)
+    ds = ds.drop_vars(DESCRIPTIONS.values(), errors="ignore")
     return ds.rename_dims(point="grid").assign_coords(grid=("grid", values, attrs))
 
 

@@ -3,18 +3,20 @@
 import pandas as pd
 import xarray as xr
 
+from pdprof._result.band import MEANING
 from pdprof._result.layout import LEADING
 from pdprof._result.reading import opened
 
-_BOOKKEEPING = ("weight_overlap", "grid_type", "row_label", "point")
+_BOOKKEEPING = ("weight_overlap", "grid_type", "row_label", "point", "band_check")
 
 
 def to_frame(ds: xr.Dataset) -> pd.DataFrame:
     """Give a tidy DataFrame, with a row for each value and no padding.
 
-    For a list of variables, ``grid`` is a number and ``label`` the value as text.
+    For a list of variables, ``grid`` is a number and ``label`` the value as text. ``yhat_error`` is left
+    out, and the table's ``attrs`` say what its band is.
     """
-    ds = opened(ds)
+    ds = opened(ds).drop_dims("draw", errors="ignore")
     dims = [dim for dim in (*LEADING, "variable") if dim in ds.dims]
     dims += [str(dim) for dim in ds.dims if dim not in dims]
     if "yhat" in ds and "cluster" in ds.dims:
@@ -33,4 +35,6 @@ def to_frame(ds: xr.Dataset) -> pd.DataFrame:
         frame = frame.assign(**{name: frame[name].where(is_own[frame.index]) for name in of_rows})
     first = [name for name in (*LEADING, "variable", "grid", "label") if name in frame.columns]
     rest = [name for name in frame.columns if name not in first and name not in _BOOKKEEPING]
-    return frame[first + rest].reset_index(drop=True)
+    frame = frame[first + rest].reset_index(drop=True)
+    frame.attrs = {name: ds.attrs[name] for name in MEANING if name in ds.attrs}
+    return frame
