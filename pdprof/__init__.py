@@ -9,7 +9,7 @@ from pdprof._explain.diagnose import diagnose
 from pdprof._explain.interactions import interactions
 from pdprof._explain.joint import joint_profile
 from pdprof._explain.profile import profile
-from pdprof._plot import plot_corr, plot_fit
+from pdprof._plot import plot_corr, plot_effects, plot_fit
 from pdprof._report import Report, report
 from pdprof._result.compare import compare
 from pdprof._scores.correlation import corr_r, corr_test
@@ -26,6 +26,7 @@ __all__ = [
     "interactions",
     "joint_profile",
     "plot_corr",
+    "plot_effects",
     "plot_fit",
     "profile",
     "r2",

@@ -11,7 +11,7 @@ from pdprof._explain.diagnose import diagnose
 from pdprof._explain.interactions import interactions
 from pdprof._explain.joint import joint_profile
 from pdprof._explain.profile import profile
-from pdprof._plot import plot, plot_corr, plot_fit
+from pdprof._plot import plot, plot_corr, plot_effects, plot_fit
 from pdprof._report import report
 from pdprof._result.center import center
 from pdprof._result.cluster import cluster
@@ -49,6 +49,7 @@ class _TableAccessor(_Accessor):
     interactions = _method(interactions)
     diagnose = _method(diagnose)
     plot_corr = _method(plot_corr)
+    plot_effects = _method(plot_effects)
     plot_fit = _method(plot_fit)
     report = _method(report)
 

@@ -1,11 +1,11 @@
 """Figures. matplotlib and seaborn are slow to import, so the modules that draw are loaded on first use."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pandas as pd
 import xarray as xr
 
-from pdprof._errors import check_choice, check_count
 from pdprof._result.reading import opened
 from pdprof._scores.correlation import corr_r
 from pdprof._scores.fit import pair_up
@@ -15,11 +15,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+AxesLike: TypeAlias = "Axes | Iterable[Axes] | Iterable[Iterable[Axes]] | None"
+Order: TypeAlias = Iterable[Hashable] | Mapping[Any, Iterable[Hashable]] | None
+Names: TypeAlias = Mapping[Any, str] | None
+
 
 def plot(
     ds: xr.Dataset,
     *,
-    ax: "Axes | None" = None,
+    ax: AxesLike = None,
     hue: str | None = None,
     col_wrap: int | None = None,
     sharey: bool = True,
@@ -28,18 +32,25 @@ def plot(
     aspect: float = 1.35,
     xscale: Literal["auto", "linear"] = "auto",
     max_curves: int = 100,
+    order: Order = None,
+    labels: Names = None,
+    ylabel: str | None = None,
+    legend: bool = True,
+    width: float | None = None,
 ) -> "Figure":
-    """Draw any result: profiles, clusters, a joint profile or interaction strengths.
+    """Draw any result: profiles, clusters, regions, a joint profile, interaction strengths or calibration.
 
     Profiles get a panel per variable, most important first. An accumulated profile that shares axes
-    with predictions is lifted by ``baseline``.
+    with predictions is lifted by ``baseline``. A band is drawn only while it belongs to its curve: after
+    arithmetic on the result it is left out, with a warning.
 
     Parameters
     ----------
-    ax : matplotlib Axes
-        Where to draw a result that needs one panel.
+    ax : matplotlib Axes, or an array of them
+        Where to draw, with one for each panel. What they already show stays in view.
     hue : str
         The dimension told apart by colour. A second one gets line styles, and any more get panels.
+        It may also be one of several columns of ``by``.
     col_wrap : int
         The most panels in a row.
     sharey : bool
@@ -51,17 +62,94 @@ def plot(
         "auto" gives a log scale to a variable whose tail would squeeze the rest into a corner.
     max_curves : int
         The most individual curves drawn in a panel.
+    order : list, or dict of lists
+        The variables, levels, models or groups to draw, in order. To order several of those, use a dict such
+        as ``{"variable": [...], "model": [...], "town": [...]}``.
+    labels : dict
+        Your own text for variables, levels, models, groups, the response or an entry of the legend. A key such as
+        ``("sex", 0)`` names a level of one variable only. Keys that the figure does not use are ignored.
+    ylabel : str
+        Names the y axis, or the colour bar of a surface.
+    legend : bool
+    width : float
+        The figure's width in millimetres, such as 85 or 175 for a journal. It also sets type of 7 to 8 points,
+        and colours that differ in grey.
 
     Returns
     -------
     matplotlib.figure.Figure
+        Unless it is your own, its ``savefig`` keeps text as text in PDF and SVG.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"area": [30, 50, 70, 90]})
+    >>> ds = df.explain.profile(lambda d: 10 * d.area, "area")
+    >>> figure = ds.explain.plot(width=85, labels={"area": "Area (m²)"}, ylabel="Rent")
+    >>> figure.axes[0].get_xlabel()
+    'Area (m²)'
     """
-    from pdprof._plot.canvas import Options
+    from pdprof._plot.options import Labels, Options
     from pdprof._plot.result import draw_result
 
-    check_choice("xscale", xscale, ("auto", "linear"))
-    check_count("max_curves", max_curves)
-    return draw_result(opened(ds), Options(ax, hue, col_wrap, sharey, palette, height, aspect, xscale, max_curves))
+    options = Options(
+        ax, hue, col_wrap, sharey, palette, height, aspect, xscale, max_curves,
+        order=order, labels=Labels(labels or {}), ylabel=ylabel, legend=legend, width=width,
+    )  # fmt: skip
+    return draw_result(opened(ds), options)
+
+
+def plot_effects(
+    table: pd.DataFrame,
+    *,
+    ax: AxesLike = None,
+    hue: str | None = None,
+    col_wrap: int | None = None,
+    sharex: bool = True,
+    palette: Any = None,
+    height: float | None = None,
+    order: Order = None,
+    labels: Names = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    legend: bool = True,
+    width: float | None = None,
+) -> "Figure":
+    """Draw a table from `effects`: a row for each contrast, with its estimate and any interval.
+
+    Rows come in the table's order, so filter and sort it first. Ratios get a log axis, with a line at 1.
+
+    Parameters
+    ----------
+    table : DataFrame
+    hue : {"model", "group", "output"}
+        What is told apart by colour and marker. The rest get panels, or rows if they are many.
+    sharex : bool
+        Give all panels the same range.
+    xlabel : str
+        Names the axis of the estimates.
+
+    The other arguments are those of a result's ``.explain.plot``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"variable": "area", "contrast": ["+10"], "before": 500, "after": 600, "estimate": 100})
+    >>> table.explain.plot_effects().axes[0].get_xlabel()
+    'change in prediction'
+    """
+    from pdprof._plot.effects import draw_effects
+    from pdprof._plot.options import Labels, Options
+    from pdprof._plot.result import drawing
+
+    options = Options(
+        ax, hue, col_wrap, sharex, palette, height,
+        order=order, labels=Labels(labels or {}), ylabel=ylabel, legend=legend, width=width,
+    )  # fmt: skip
+    with drawing(options):
+        return draw_effects(table, options, xlabel)
 
 
 def plot_corr(
@@ -73,14 +161,19 @@ def plot_corr(
     weights: PerRow | None = None,
     ax: "Axes | None" = None,
     palette: Any = None,
+    labels: Names = None,
+    width: float | None = None,
 ) -> "Figure":
-    """Draw `corr_r` as a heat map, and return the matplotlib Figure."""
-    from pdprof._plot.canvas import Options
+    """Draw `corr_r` as a heat map, and return the matplotlib Figure. `labels` and `width` are those of `plot`."""
     from pdprof._plot.matrices import draw_correlations
+    from pdprof._plot.options import Labels, Options
+    from pdprof._plot.page import print_style
 
+    options = Options(ax, palette=palette, labels=Labels(labels or {}), width=width)
     found = corr_r(data, x, y, method=method, weights=weights)
     matrix = pd.DataFrame(found) if isinstance(found, pd.DataFrame | pd.Series) else pd.DataFrame([[found]], [x], [y])
-    return draw_correlations(matrix, method, Options(ax, palette=palette))
+    with print_style(width):
+        return draw_correlations(matrix, method, options)
 
 
 def plot_fit(
@@ -102,8 +195,8 @@ def plot_fit(
     A dict of predictions gets a panel each. Past 3,000 rows, points give way to their density.
     The other arguments are those of `r2`.
     """
-    from pdprof._plot.canvas import Options
     from pdprof._plot.fit import draw_fit
+    from pdprof._plot.options import Options
 
     options = Options(ax, col_wrap=col_wrap, sharey=sharey, palette=palette, height=height)
     return draw_fit(pair_up(data, pred, target, weights=weights, features=features), options)

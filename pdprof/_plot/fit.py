@@ -7,8 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from pdprof._plot.canvas import LITERAL, Canvas, Options, foreground, wrapped
+from pdprof._plot.canvas import Canvas
 from pdprof._plot.looks import colours
+from pdprof._plot.options import Options
+from pdprof._plot.text import LITERAL, foreground, wrapped
 from pdprof._scores.fit import Paired
 from pdprof._stats.arrays import Array
 from pdprof._stats.moments import Moments, Numbers

@@ -1,30 +1,35 @@
 """The figure of a joint profile: a heat map, or lines where one variable has a few categories."""
 
+from dataclasses import replace
+
 import numpy as np
 import seaborn as sns
 import xarray as xr
-from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from pdprof._plot.canvas import LITERAL, Canvas, Options, foreground, points, text_inches, wrapped
-from pdprof._plot.looks import Looks, Where, combinations, labels_along, title
-from pdprof._plot.marks import FADED, draw_curve
-from pdprof._plot.profiles import value_name
+from pdprof._plot.canvas import Canvas
+from pdprof._plot.curves import FADED, draw_curve, stretch_entry
+from pdprof._plot.key import Entries
+from pdprof._plot.looks import Looks, Where, combinations, names_along, title
+from pdprof._plot.options import Options
 from pdprof._plot.scales import Scale
+from pdprof._plot.sharing import drawn_on, set_up_x
+from pdprof._plot.text import foreground, marker_size, points, text_inches
+from pdprof._plot.wording import value_name
 from pdprof._result.joint import joint_dims
+from pdprof._stats.arrays import Array
 
 _MOST_LINES = 10
-_EMPTY = "0.8"
 _ROUNDING = 1e-5  # of the mean prediction, in a model that computes in float32
 
 
 def draw_joint(ds: xr.Dataset, options: Options) -> Figure:
     scales = {dim: _scale(ds, dim, options) for dim in joint_dims(ds)}
-    ds = ds.assign_coords({dim: ds[dim].assign_attrs(long_name=scale.name) for dim, scale in scales.items()})
-    hue = next((dim for dim, scale in scales.items() if options.hue in (dim, scale.name)), None)
+    hue = next((dim for dim in scales if options.hue in (dim, ds[dim.replace("grid", "variable")].item())), None)
     if options.hue is not None and hue is None:
         raise ValueError(f"hue={options.hue!r} is not a variable of this joint profile.")
     # Any variables past the two drawn get panels, so those should be the ones with few points.
@@ -43,35 +48,38 @@ def _scale(ds: xr.Dataset, dim: str, options: Options) -> Scale:
     number, values = dim.removeprefix("grid_"), ds[dim].values
     categorical = values.dtype.kind in "Ub" or f"grid_type_{number}" in ds.coords
     rows = ds["n"].sum([other for other in ds["n"].dims if other != dim]).values
-    return Scale.of(str(ds[f"variable_{number}"].item()), values, categorical, options.xscale, rows)
+    scale = Scale.of(str(ds[f"variable_{number}"].item()), values, categorical, options.xscale, rows)
+    return scale.named(ds[dim].attrs, options.labels, is_zoned="timezone" in ds[dim].attrs)
 
 
 def _is_effect(ds: xr.Dataset) -> bool:
     return "kind" in ds.coords and bool((ds["kind"] == "accumulated").all())
 
 
-def _name(ds: xr.Dataset) -> str:
-    return value_name(ds, _is_effect(ds)).replace("effect on", "interaction effect on", _is_effect(ds))
+def _name(ds: xr.Dataset, options: Options) -> str:
+    return "interaction " * _is_effect(ds) + value_name(ds, options.labels, _is_effect(ds))
 
 
 def _lines(ds: xr.Dataset, panels: list[Where], along: str, scale: Scale, hue: str | None, options: Options) -> Figure:
-    looks = Looks.choose(ds, [hue] if hue else [], Options(palette=options.palette))
+    looks = Looks.choose(ds, [hue] if hue else [], replace(options, hue=None))
     size = scale.size(*options.panel_size(len(panels)))
     canvas = Canvas([size] * len(panels), options, options.sharey and "kind" not in ds.dims)
-    for ax, panel in zip(canvas.axes, panels, strict=True):
-        scale.apply(ax, size[0])
+    for ax, panel, (width, _) in zip(canvas.axes, panels, canvas.sizes, strict=True):
+        placed = set_up_x(ax, scale, width, with_missing=False)
         for where in combinations(ds, looks.dims):
             one = ds.isel(panel | where)
-            style = (looks.colour(where), looks.dashes(where), looks.marker(where))
-            draw_curve(ax, scale.positions, one["yhat"].values, one["n"].values > 0, scale.categorical, *style)
-        ax.set_title(wrapped(title(ds, panel), size[0]), fontsize="medium", **LITERAL)
+            draw_curve(ax, placed, placed.positions, one["yhat"].values, one["n"].values > 0, looks.pen(where))
+        drawn_on(ax).series += len(looks.palette)
+        ax.autoscale(axis="y")
+        canvas.title(ax, title(ds, panel, options.labels))
         sns.despine(ax=ax)
-    canvas.label_rows(_name(ds))
-    names = {dim: [f"{ds[dim].attrs['long_name']}: {label}" for label in labels_along(ds, dim)] for dim in looks.dims}
+    canvas.label_rows(_name(ds, options))
+    looks.add_colour_bar(canvas, ds)
+    names = {dim: names_along(ds, dim, options.labels) for dim in looks.listed}
     entries = looks.entries(names, not scale.categorical, scale.categorical)
     if (ds["n"] == 0).any():
         entries.append((Line2D([], [], color=foreground(), alpha=FADED), "faded: no rows"))
-    canvas.legend(entries)
+    canvas.legend(entries + [stretch_entry()] * bool(scale.stretches.any()))
     return canvas.figure
 
 
@@ -81,12 +89,13 @@ def _heat_maps(ds: xr.Dataset, panels: list[Where], scales: dict[str, Scale], op
     width, height = across.size(plain_width, plain_height)
     if up.categorical:
         height += max(len(up.values) * 1.3 * points("small") / 72 + 0.6 - plain_height, 0)
-    side = max(map(text_inches, up.level_names)) if up.categorical else 0.3
-    canvas = Canvas([(width + side + 0.9 / min(len(panels), 3), height)] * len(panels), options)
+    beside = (max(map(text_inches, up.level_names)) if up.categorical else 0.3) + 0.9 / options.columns(len(panels))
+    canvas = Canvas([(width + beside * (options.width is None), height)] * len(panels), options)
     shown = ds["yhat"].where(ds["n"] > 0)
     shares_scale = "kind" not in ds.dims
     noise = _ROUNDING * float(abs(ds["baseline"]).fillna(0).max()) if "baseline" in ds else 0.0
-    for ax, panel in zip(canvas.axes, panels, strict=True):
+    entries: Entries = []
+    for ax, panel, (width, height) in zip(canvas.axes, panels, canvas.sizes, strict=True):
         is_effect, pool = _is_effect(ds.isel(panel)), (shown if shares_scale else shown.isel(panel)).values
         known = pool[np.isfinite(pool)] if np.isfinite(pool).any() else np.zeros(1)
         norm = (
@@ -94,17 +103,52 @@ def _heat_maps(ds: xr.Dataset, panels: list[Where], scales: dict[str, Scale], op
         )
         colours = sns.color_palette(options.palette or ("RdBu_r" if is_effect else "viridis"), as_cmap=True)
         values = shown.isel(panel).transpose(*reversed(scales)).values
-        mesh = ax.pcolormesh(*(one.unflat(one.edges) for one in (across, up)), values, cmap=colours, norm=norm)
-        across.apply(ax, width, "x", margin=0)
-        up.apply(ax, height * 1.6, "y", margin=0)
+        edges = [one.unflat(one.edges) for one in (across, up)]
+        # Edges in each cell's own colour close the seams that PDF viewers show between cells.
+        mesh = ax.pcolormesh(*edges, values, cmap=colours, norm=norm, edgecolors="face", linewidth=0.1)
+        across.apply(ax, width - beside * (not canvas.borrowed), "x", margin=0)
+        up.apply(ax, height * (1 if options.width else 1.6), "y", margin=0)
         ax.yaxis.set_inverted(up.categorical)
         ax.grid(False)
-        ax.set_facecolor(_EMPTY)
-        ax.set_title(wrapped(title(ds, panel), width), fontsize="medium", **LITERAL)
+        entries += _hatch_empty(ax, values) + _mark_sparse_points(ax, across, up, values)
+        if is_effect and options.width is not None:
+            entries += _mark_negative(ax, across, up, values < -max(0.1 * np.abs(known).max(), noise))
+        canvas.title(ax, title(ds, panel, options.labels))
         if not shares_scale or ax is canvas.axes[-1]:
-            beside = canvas.axes if shares_scale else ax
-            bar = canvas.figure.colorbar(mesh, ax=beside, shrink=0.6 if len(panels) > 3 and shares_scale else 1)
-            bar.set_label(wrapped(_name(ds.isel(panel) if not shares_scale else ds), height), **LITERAL)
-    entries: list[tuple[Artist, str]] = [(Patch(color=canvas.axes[0].get_facecolor()), "no rows")]
-    canvas.legend(entries if (ds["n"] == 0).any() else [])
+            name = _name(ds if shares_scale else ds.isel(panel), options)
+            canvas.colour_bar(mesh, canvas.axes if shares_scale else [ax], canvas.value_label(name, np.inf))
+    canvas.legend(list({text: (mark, text) for mark, text in entries}.values()))
     return canvas.figure
+
+
+def _hatch_empty(ax: Axes, values: Array) -> Entries:
+    """In print, any plain grey would pass for a value."""
+    if not np.isnan(values).any():
+        return []
+    style = {"hatch": "////", "edgecolor": "0.7", "linewidth": 0}
+    ax.patch.set(**style)
+    return [(Patch(facecolor=ax.get_facecolor(), **style), "no rows")]  # type: ignore[arg-type]
+
+
+def _mark_sparse_points(ax: Axes, across: Scale, up: Scale, values: Array) -> Entries:
+    """A wide cell was computed at one point only."""
+    rows, columns = np.nonzero((up.stretch_ends[:, None] | across.stretch_ends) & ~np.isnan(values))
+    if not len(rows):
+        return []
+    dots = ax.plot(across.positions[columns], up.positions[rows], "o", color="white", markeredgecolor="black")[0]
+    dots.set(markersize=marker_size(2.5), markeredgewidth=0.4, clip_on=False, in_layout=False)
+    return [(_like(dots), "where a wide cell was computed")]
+
+
+def _mark_negative(ax: Axes, across: Scale, up: Scale, is_negative: Array) -> Entries:
+    """In grey, the two ends of a diverging scale look alike."""
+    rows, columns = np.nonzero(is_negative)
+    x, y = (one.unflat((one.edges[1:] + one.edges[:-1]) / 2) for one in (across, up))
+    signs = ax.plot(x[columns], y[rows], "_", color="black", markersize=2.5, markeredgewidth=0.6)[0]
+    return [(_like(signs), "negative")] * bool(len(rows))
+
+
+def _like(line: Line2D) -> Line2D:
+    handle = Line2D([], [])
+    handle.update_from(line)
+    return handle

@@ -3,46 +3,66 @@
 from typing import Any
 
 import xarray as xr
-from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from pdprof._plot.canvas import foreground
-from pdprof._plot.looks import Looks, kinds_of, labels_along
-from pdprof._plot.marks import BAND, FADED, GREY, LOW_SUPPORT, STRIP_OPACITY, curves_per_series
+from pdprof._plot.curves import BAND, FADED, stretch_entry
+from pdprof._plot.drawable import Drawable
+from pdprof._plot.key import Entries, note
+from pdprof._plot.looks import Looks, combinations, kinds_of, labels_along, names_along
+from pdprof._plot.marks import LOW_SUPPORT, curves_per_series
+from pdprof._plot.options import Labels, Options
 from pdprof._plot.scales import Scale
-
-Entries = list[tuple[Artist, str]]
+from pdprof._plot.strip import GREY, STRIP_OPACITY
+from pdprof._plot.text import foreground, marker_size
+from pdprof._plot.wording import Attrs, band_name
+from pdprof._result.band import MEANING, meaning
 
 _KIND_NAMES = {"partial": "partial dependence", "local": "local dependence", "accumulated": "accumulated local effect"}
 
 
-def legend_entries(ds: xr.Dataset, looks: Looks, lift: str, scales: list[Scale], max_curves: int) -> Entries:
-    """`lift` names what was added to the accumulated profile, if anything."""
-    return _curves(ds, looks, lift, scales) + _other_marks(ds, looks, max_curves)
+def legend_entries(shown: Drawable, looks: Looks, scales: list[Scale], options: Options) -> Entries:
+    ds = shown.ds
+    entries = _curves(shown, looks, scales, options.labels)
+    if "ice" in ds:
+        rows, each = ds.sizes["row"], curves_per_series(ds, looks, options.max_curves)
+        count = f"{each} of " * (each < rows) + _rows(rows)
+        handle = Line2D([], [], color=GREY, linewidth=0.7, marker="o", markersize=3)
+        entries.append((handle, f"individual curves ({count})"))
+    if "lower" in ds:
+        entries += _bands(ds, looks, options.labels)
+    if shown.lost_band:
+        entries.append(note("band left out: the curve has changed since it was computed"))
+    if any(scale.stretches.any() for scale in scales):
+        entries.append(stretch_entry())
+    return entries + _marks_of_rows(ds, looks, options.labels)
 
 
-def _curves(ds: xr.Dataset, looks: Looks, lift: str, scales: list[Scale]) -> Entries:
-    kinds = [_KIND_NAMES.get(kind, kind) + f" + {lift}" * bool(lift and kind == "accumulated") for kind in kinds_of(ds)]
+def _curves(shown: Drawable, looks: Looks, scales: list[Scale], labels: Labels) -> Entries:
+    ds, lift = shown.ds, shown.lift
+    kinds = [
+        labels(kind, _KIND_NAMES.get(kind)) + f" + {lift}" * bool(lift and kind == "accumulated")
+        for kind in kinds_of(ds)
+    ]
     has_lines, has_points = any(not one.categorical for one in scales), any(one.categorical for one in scales)
     has_points |= "yhat_missing" in ds and bool(ds["yhat_missing"].notnull().any())
-    names = {dim: kinds if dim == "kind" else _names_along(ds, dim) for dim in looks.dims}
-    for dim in set(looks.dims) - {"kind"}:
+    names = {dim: kinds if dim == "kind" else _names(ds, dim, labels) for dim in looks.listed}
+    for dim in set(names) - {"kind"}:
         if len(set(kinds)) > 1 and ds["kind"].dims == (dim,):  # results of different kinds were joined
             names[dim] = [f"{name}: {kind}" for name, kind in zip(names[dim], kinds, strict=True)]
     entries = looks.entries(names, has_lines, has_points)
     if "kind" not in ds.dims and "cluster" not in ds.dims and len(set(kinds)) < 2:
-        handle = Line2D([], [], linestyle="none") if looks.dims else looks.handle({}, True, has_lines, has_points)
-        entries.append((handle, kinds[0] if kinds else "mean of the individual curves"))
+        selected = [dim for dim in ("model", "group") if dim in ds.coords and not ds[dim].ndim]
+        parts = [kinds[0] if kinds else "mean of the individual curves"]
+        text = ", ".join(parts + [names_along(ds, dim, labels)[0] for dim in selected])
+        entries.append(note(text) if looks.dims else (looks.handle({}, True, has_lines, has_points), text))
     elif lift and not set(ds["kind"].dims) & set(looks.dims):
-        entries.append((Line2D([], [], linestyle="none"), f"{_KIND_NAMES['accumulated']} + {lift}"))
+        entries.append(note(f"{_KIND_NAMES['accumulated']} + {lift}"))
     return entries
 
 
-def _names_along(ds: xr.Dataset, dim: str) -> list[str]:
-    names = labels_along(ds, dim)
-    if dim == "group" and ds.attrs.get("by", "given") != "given":
-        return [f"{ds.attrs['by']}: {name}" for name in names]
+def _names(ds: xr.Dataset, dim: str, labels: Labels) -> list[str]:
+    names = names_along(ds, dim, labels)
     if dim != "cluster":
         return names
     if "cluster_size" not in ds or ds["cluster_size"].size != len(names):
@@ -56,26 +76,41 @@ def _rows(count: int) -> str:
     return f"{count:,} row" + "s" * (count != 1)
 
 
-def _other_marks(ds: xr.Dataset, looks: Looks, max_curves: int) -> Entries:
+def _bands(ds: xr.Dataset, looks: Looks, labels: Labels) -> Entries:
+    """One entry, or one for each model where their bands mean different things."""
+    meanings = [meaning(ds, name) for name in MEANING]
+    entries: Entries = []
+    for where in combinations(ds, list(dict.fromkeys(str(dim) for one in meanings for dim in one.dims))):
+        if ds["lower"].isel(where, missing_dims="ignore").isnull().all():
+            continue
+        text = band_name(*(one.isel(where, missing_dims="ignore").values.item() for one in meanings))
+        whose = "".join(f"{labels_along(ds, dim, labels)[index]}: " for dim, index in where.items())
+        colour = looks.colour(where) if looks.hue is None or looks.hue in where else foreground()
+        entries.append((Patch(color=colour, alpha=BAND, linewidth=0), whose + text))
+    is_pinned = "centered" in ds.coords and ds["centered"].isin(["first", "at"]).any()
+    if is_pinned and (meaning(ds, "uncertainty") == "rows").any():
+        entries.append(note("band of the curve before centring, not of a contrast"))
+    return entries
+
+
+def _marks_of_rows(ds: xr.Dataset, looks: Looks, labels: Labels) -> Entries:
     ink, kinds = foreground(), kinds_of(ds)
     entries: Entries = []
-    if "ice" in ds:
-        rows, each = ds.sizes["row"], curves_per_series(ds, looks, max_curves)
-        count = f"{each} of " * (each < rows) + _rows(rows)
-        handle = Line2D([], [], color=GREY, linewidth=0.7, marker="o", markersize=3)
-        entries.append((handle, f"individual curves ({count})"))
-    if "lower" in ds:
-        level = f"{ds.attrs['ci'] * 100:g}% " if "ci" in ds.attrs else ""
-        entries.append((Patch(color=looks.palette[0], alpha=BAND, linewidth=0), f"{level}confidence band"))
     if "support" in ds and "partial" in kinds and (ds["support"] < LOW_SUPPORT).any():
         colour = looks.colour({"kind": kinds.index("partial")}) if looks.hue in (None, "kind") else ink
         entries.append((Line2D([], [], color=colour, alpha=FADED), "faded: far from real rows"))
     if "observed" in ds:
-        style: dict[str, Any] = {"linestyle": "none", "color": ink, "markerfacecolor": "none", "markersize": 4}
-        entries.append((Line2D([], [], marker="o", **style), "mean observed"))
-        entries.append((Line2D([], [], marker="x", **style), "mean predicted"))
+        style: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "none", "markersize": marker_size(4)}
+        entries.append((Line2D([], [], marker="o", color=ink, **style), "mean observed"))
+        entries.append((Line2D([], [], marker="x", color=ink, **style), "mean predicted"))
+        if "observed_weight" in ds:
+            entries.append(note(f"area of marks: {weight_name(ds.attrs, labels)}"))
     if "weight" in ds:
-        weights = ds.attrs.get("weights")
-        name = "rows" if weights is None else "row weight" if weights == "given" else str(weights)
-        entries.append((Patch(color=GREY, alpha=STRIP_OPACITY, linewidth=0), f"bars: {name}"))
+        entries.append((Patch(color=GREY, alpha=STRIP_OPACITY, linewidth=0), f"bars: {weight_name(ds.attrs, labels)}"))
     return entries
+
+
+def weight_name(attrs: Attrs, labels: Labels) -> str:
+    unnamed = {"exposure": "exposure", "weights": "row weight"}
+    names = [word if attrs[role] == "given" else labels(attrs[role]) for role, word in unnamed.items() if role in attrs]
+    return " × ".join(names) or "rows"

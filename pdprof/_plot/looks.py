@@ -3,23 +3,33 @@
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-import matplotlib as mpl
 import numpy as np
 import seaborn as sns
 import xarray as xr
 from matplotlib.artist import Artist
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
+from matplotlib.typing import ColorType
 
 from pdprof._errors import listing
-from pdprof._plot.canvas import Options, foreground, shortened
+from pdprof._plot.canvas import Canvas
+from pdprof._plot.options import Labels, Options
+from pdprof._plot.page import is_themed
+from pdprof._plot.sharing import drawn_on
+from pdprof._plot.text import LITERAL, foreground, marker_size, shortened
 from pdprof._result.labels import as_text
+from pdprof._stats.arrays import Array
 
 Where = dict[str, int]  # a position along each of some dimensions
 
 _DASHES = ["-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1))]
 _MARKERS = "osD^vP"
+_MOST_LISTED = 10  # ordered values in a legend; more get a colour bar
+_MOST_NAMED_OUTPUTS = 30
+_NO_LABELS = Labels()
 
 
 def colours(count: int, palette: Any = None, labels: list[Any] | None = None) -> list[Any]:
@@ -29,8 +39,7 @@ def colours(count: int, palette: Any = None, labels: list[Any] | None = None) ->
             raise KeyError(f"palette has no colour for {listing(absent) or 'these curves'}.")
         return [palette[label] for label in labels]
     if palette is None:
-        is_themed = mpl.rcParams["axes.prop_cycle"] != mpl.rcParamsDefault["axes.prop_cycle"]
-        palette = sns.color_palette(None if is_themed else "colorblind")
+        palette = sns.color_palette(None if is_themed() else "colorblind")
         palette = palette if count <= len(palette) else "viridis"
     return list(sns.color_palette(palette, count))
 
@@ -39,9 +48,62 @@ def kinds_of(ds: xr.Dataset) -> list[str]:
     return [str(kind) for kind in np.atleast_1d(ds["kind"].values)] if "kind" in ds.coords else []
 
 
-def labels_along(ds: xr.Dataset, dim: str) -> list[str]:
-    values = ds[dim].values
-    return shortened([f"{v:.6g}" for v in values] if values.dtype.kind == "f" else list(as_text(values)))
+def labels_along(ds: xr.Dataset, dim: str, labels: Labels = _NO_LABELS) -> list[str]:
+    values = np.atleast_1d(ds[dim].values)
+    texts = [f"{v:.6g}" for v in values] if values.dtype.kind == "f" else list(as_text(values))
+    # Cutting a region's rule would change what it says.
+    texts = texts if dim == "group" and "share" in ds else shortened(texts)
+    return [labels(value, text, _stands_for(ds, dim)) for value, text in zip(values.tolist(), texts, strict=True)]
+
+
+def _stands_for(ds: xr.Dataset, dim: str) -> str:
+    """The column whose values lie along a dimension, or else the dimension's own name."""
+    if dim.startswith("grid_"):
+        return str(ds[dim.replace("grid", "variable")].item())
+    if dim == "group" and ds.attrs.get("by", "given") != "given":
+        return str(ds.attrs["by"])
+    return str(ds[dim].attrs.get("long_name", dim))
+
+
+def dimension_name(ds: xr.Dataset, dim: str, labels: Labels) -> str:
+    if dim == "output" and ds.attrs.get("output_type"):
+        return labels(dim, ds.attrs["output_type"])
+    return labels(_stands_for(ds, dim), ds[dim].attrs.get("long_name"))
+
+
+def _by_columns(ds: xr.Dataset) -> list[str]:
+    """The coordinates that a group's label was joined from."""
+    found = {str(name): coord.attrs.get("long_name", "") for name, coord in ds.coords.items()}
+    named = {text: name for name, text in found.items() if "group" in ds.coords and ds[name].dims == ds["group"].dims}
+    columns = str(ds.attrs.get("by", "")).split(", ")
+    return [named[column] for column in columns] if all(column and column in named for column in columns) else []
+
+
+def names_along(ds: xr.Dataset, dim: str, labels: Labels = _NO_LABELS) -> list[str]:
+    """Labels that make sense by themselves: a value comes with its column, and a region with its share."""
+    texts = labels_along(ds, dim, labels)
+    if dim == "group" and "share" in ds and ds["share"].size == len(texts):
+        shares = [f"{share:.0%}" if share >= 0.01 else "under 1%" for share in ds["share"].values.ravel()]
+        return [f"{text} ({share} of rows)" for text, share in zip(texts, shares, strict=True)]
+    if dim == "group" and (columns := _by_columns(ds)):
+        by_column = zip(*(names_along(ds, column, labels) for column in columns), strict=True)
+        wholes = np.atleast_1d(ds[dim].values).tolist()
+        return [labels(whole, ", ".join(parts)) for whole, parts in zip(wholes, by_column, strict=True)]
+    name = dimension_name(ds, dim, labels)
+    if _stands_for(ds, dim) == dim and "long_name" not in ds[dim].attrs:
+        return texts
+    return [f"{name}: {text}" if name else text for text in texts]
+
+
+def with_column_as_dimension(ds: xr.Dataset, hue: str | None) -> xr.Dataset:
+    """Where `hue` is one of several columns of `by`, each of them becomes a dimension."""
+    columns = _by_columns(ds)
+    if hue not in columns or len(columns) < 2 or "group" not in ds.dims or "ice" in ds:
+        return ds
+    attrs = {column: ds[column].attrs for column in columns}
+    counts = {name: 0 for name in ("n", "weight", "weight_overlap", "observed_weight") if name in ds}
+    ds = ds.set_index(group=columns).unstack("group").fillna(counts)
+    return ds.assign_coords({column: (column, ds[column].values.tolist(), attrs[column]) for column in columns})
 
 
 def combinations(ds: xr.Dataset, dims: list[str]) -> Iterator[Where]:
@@ -49,8 +111,18 @@ def combinations(ds: xr.Dataset, dims: list[str]) -> Iterator[Where]:
         yield dict(zip(dims, positions, strict=True))
 
 
-def title(ds: xr.Dataset, where: Where) -> str:
-    return ", ".join(f"{ds[dim].attrs.get('long_name', dim)}: {labels_along(ds, dim)[i]}" for dim, i in where.items())
+def title(ds: xr.Dataset, where: Where, labels: Labels = _NO_LABELS) -> str:
+    def part(dim: str, index: int) -> str:
+        text, name = names_along(ds, dim, labels)[index], dimension_name(ds, dim, labels)
+        return f"{name}: {text}" if name and text == labels_along(ds, dim, labels)[index] else text
+
+    return ", ".join(part(dim, index) for dim, index in where.items())
+
+
+class Pen(NamedTuple):
+    colour: ColorType
+    dashes: Any
+    marker: str
 
 
 @dataclass(frozen=True)
@@ -59,6 +131,8 @@ class Looks:
     style: str | None
     facets: list[str]
     palette: list[Any]
+    bar: ScalarMappable | None = None  # for a hue with too many ordered values to list
+    skipped: int = 0  # the colours and styles that earlier curves on these axes have taken
 
     @classmethod
     def choose(cls, ds: xr.Dataset, dims: list[str], options: Options, unstyled: tuple[Any, ...] = ()) -> Self:
@@ -74,12 +148,35 @@ class Looks:
         rest = sorted((dim for dim in dims if dim != hue), key=lambda dim: dim != "kind")
         style = next((dim for dim in rest if ds.sizes[dim] <= len(_DASHES) and dim not in unstyled), None)
         labels = ds[hue].values.tolist() if hue else None
-        palette = colours(len(labels or [None]), options.palette, labels)
-        return cls(hue, style, [dim for dim in rest if dim != style], palette)
+        count, facets = len(labels or [None]), [dim for dim in rest if dim != style]
+        if hue and (places := _places_on_bar(ds, hue, options)) is not None:
+            shades = sns.blend_palette(colours(64, options.palette or "viridis"), as_cmap=True)
+            bar = ScalarMappable(Normalize(places.min(), places.max()), shades)
+            return cls(hue, style, facets, [tuple(shade) for shade in bar.to_rgba(places)], bar)
+        skipped = drawn_on(options.axes[0]).series if options.axes and options.palette is None else 0
+        return cls(hue, style, facets, colours(skipped + count, options.palette, labels)[skipped:], None, skipped)
 
     @property
     def dims(self) -> list[str]:
         return [dim for dim in (self.hue, self.style) if dim]
+
+    @property
+    def listed(self) -> list[str]:
+        """The dimensions that the legend explains."""
+        return [dim for dim in self.dims if dim != self.hue or self.bar is None]
+
+    def add_colour_bar(self, canvas: Canvas, ds: xr.Dataset) -> None:
+        if self.bar is None or self.hue is None or not canvas.options.legend:
+            return
+        labels = canvas.options.labels
+        bar = canvas.colour_bar(self.bar, canvas.axes, dimension_name(ds, self.hue, labels))
+        if ds[self.hue].dtype.kind not in "iuf":
+            texts = labels_along(ds, self.hue, labels)
+            ticks = np.linspace(0, len(texts) - 1, 5).round().astype(int).tolist()
+            bar.set_ticks(ticks, labels=[texts[tick] for tick in ticks], **LITERAL)
+
+    def pen(self, where: Where) -> Pen:
+        return Pen(self.colour(where), self.dashes(where), self.marker(where))
 
     def colour(self, where: Where) -> Any:
         return self.palette[where.get(self.hue or "", 0)]
@@ -87,7 +184,7 @@ class Looks:
     def _variant(self, where: Where) -> int:
         # With one dimension only, styles repeat the colours, for print and for colour-blind readers.
         if self.style is None and len(self.palette) <= 10:
-            return where.get(self.hue or "", 0) % len(_DASHES)
+            return (self.skipped + where.get(self.hue or "", 0)) % len(_DASHES)
         return where.get(self.style or "", 0)
 
     def dashes(self, where: Where) -> Any:
@@ -100,12 +197,23 @@ class Looks:
         """For the legend; `names` holds the labels along each dimension."""
         return [
             (self.handle({dim: index}, dim == self.hue, lines, markers), name)
-            for dim in self.dims
+            for dim in names
             for index, name in enumerate(names[dim])
         ]
 
     def handle(self, where: Where, coloured: bool, lines: bool, markers: bool) -> Line2D:
         return Line2D(
-            [], [], color=self.colour(where) if coloured else foreground(), markersize=4.5,
+            [], [], color=self.colour(where) if coloured else foreground(), markersize=marker_size(),
             linestyle=self.dashes(where) if lines else "none", marker=self.marker(where) if markers else "",
         )  # fmt: skip
+
+
+def _places_on_bar(ds: xr.Dataset, hue: str, options: Options) -> Array | None:
+    """Numbers stand at their values, and dates or named outputs in their order. None if a legend will do."""
+    values = ds[hue].values
+    if len(values) <= _MOST_LISTED or hue == "cluster" or isinstance(options.palette, Mapping):
+        return None
+    if values.dtype.kind in "iuf":
+        return values.astype(float) if np.isfinite(values).all() else None
+    is_ordered = values.dtype.kind in "Mm" or (hue == "output" and len(values) > _MOST_NAMED_OUTPUTS)
+    return np.arange(len(values), dtype=float) if is_ordered else None

@@ -10,12 +10,16 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pdprof._plot.canvas import LITERAL, Canvas, Options, points, shortened, text_inches, wrapped
+from pdprof._plot.canvas import Canvas
 from pdprof._plot.looks import colours, combinations, title
+from pdprof._plot.options import Options
+from pdprof._plot.ordering import given_order
+from pdprof._plot.text import LITERAL, points, shortened, text_inches
 from pdprof._stats.arrays import Array
 
 _MOST_ANNOTATED = 14
 _MOST_BARS = 25
+_NARROW = 130  # mm: too little for bars and a matrix side by side
 _MOST_CORRELATED = 150
 
 
@@ -28,9 +32,17 @@ def _matrix_size(down: list[str], across: list[str]) -> tuple[float, float]:
     return width + max(map(text_inches, down)) + 1.2, height + max(map(text_inches, across)) + 0.3
 
 
-def _cell_in(ax: Axes, columns: int) -> float:
-    """In inches, on axes that the user sized. The colour bar takes a fifth of their width."""
-    return 0.8 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / columns
+def _cell_in(canvas: Canvas, ax: Axes, down: list[str], across: list[str]) -> float:
+    """In inches. Where the user gave the size, the colour bar takes a fifth of it."""
+    if canvas.borrowed:
+        return 0.8 * ax.bbox.width / ax.figure.dpi / len(across)
+    if canvas.options.width is None:
+        return _cell(down, across)
+    return 0.8 * (canvas.sizes[canvas.axes.index(ax)][0] - max(map(text_inches, down))) / len(across)
+
+
+def _names(labels: list[object], options: Options) -> list[str]:
+    return [options.labels(label, text) for label, text in zip(labels, shortened(labels), strict=True)]
 
 
 def _matrix(
@@ -51,30 +63,33 @@ def _matrix(
 def draw_correlations(matrix: pd.DataFrame, method: str, options: Options) -> Figure:
     if max(matrix.shape) > _MOST_CORRELATED:
         raise ValueError(f"A figure can name {_MOST_CORRELATED} columns, not {max(matrix.shape)}. List some with x=.")
-    down, across = shortened(list(matrix.index)), shortened(list(matrix.columns))
+    down, across = (_names(list(labels), options) for labels in (matrix.index, matrix.columns))
     canvas = Canvas([_matrix_size(down, across)], options)
     name = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "Kendall's tau"}[method]
     ax = canvas.axes[0]
-    cell = _cell_in(ax, len(across)) if canvas.borrowed else _cell(down, across)
+    cell = _cell_in(canvas, ax, down, across)
     _matrix(ax, matrix.to_numpy(), down, across, name, cell, vmin=-1, vmax=1, cmap=options.palette or "RdBu_r")
     return canvas.figure
 
 
 def draw_interactions(ds: xr.Dataset, options: Options) -> Figure:
-    """Overall strengths, and beside them the pairs. One given `ax` gets the first alone."""
+    """Overall strengths, and beside them the pairs. Too few given axes for both get the first alone."""
     if "variable" not in ds.dims:
         raise ValueError("plot() needs the dimension `variable`. Select with a list: .sel(variable=[...]).")
     facets = [str(dim) for dim in ds["h2_overall"].dims if dim != "variable"]
     strength = ds["h2_overall"].fillna(0).max(facets).values
-    ds = ds.isel(variable=np.argsort(-strength, kind="stable")[:_MOST_BARS])
-    names, paired = shortened(ds["variable"].values.tolist()), []
-    if options.ax is None and "h2_pairwise" in ds and "other" in ds.dims:
+    if not given_order(options, "variable"):
+        ds = ds.isel(variable=np.argsort(-strength, kind="stable")[:_MOST_BARS])
+    names, paired = _names(ds["variable"].values.tolist(), options), []
+    panels = list(combinations(ds, facets))
+    if (options.ax is None or len(options.axes) >= 2 * len(panels)) and "h2_pairwise" in ds and "other" in ds.dims:
         computed = ds["h2_pairwise"].notnull().any([dim for dim in ds["h2_pairwise"].dims if dim != "variable"])
         paired = [name for name in ds["variable"].values[computed.values] if name in ds["other"].values]
     sizes = [(3.0 + max(map(text_inches, names)), max(len(names) * 1.6 * points("small") / 72 + 0.9, 2.2))]
-    sizes += [_matrix_size(shortened(paired), shortened(paired))] if len(paired) > 1 else []
-    panels = list(combinations(ds, facets))
-    canvas = Canvas(sizes * len(panels), replace(options, col_wrap=options.col_wrap or len(sizes)))
+    labels = _names(list(paired), options)
+    sizes += [_matrix_size(labels, labels)] if len(paired) > 1 else []
+    columns = 1 if options.width is not None and options.width < _NARROW else len(sizes)
+    canvas = Canvas(sizes * len(panels), replace(options, col_wrap=options.col_wrap or columns))
     axes = iter(canvas.axes)
     for where in panels:
         one, ax = ds.isel(where), next(axes)
@@ -83,12 +98,14 @@ def draw_interactions(ds: xr.Dataset, options: Options) -> Figure:
             ax.text(0, position, " not measured: NaN predictions", va="center", fontsize="small", style="italic")
         ax.set_yticks(np.arange(len(names)), names, fontsize="small", **LITERAL)
         ax.set(ylim=(len(names) - 0.4, -0.6), xlim=(0, max(strength.max() * 1.05, 0.05)), xlabel="overall H²")
-        ax.set_title(wrapped(title(ds, where), sizes[0][0]), fontsize="medium", **LITERAL)
+        canvas.title(ax, title(ds, where, options.labels))
         sns.despine(ax=ax)
         if len(sizes) > 1:
             pairs = one["h2_pairwise"].sel(variable=paired, other=paired).transpose("variable", "other").values
-            top, labels = max(float(ds["h2_pairwise"].max()), 0.05), shortened(paired)
+            top = max(float(ds["h2_pairwise"].max()), 0.05)
             lower = np.where(np.tri(len(paired), k=-1, dtype=bool), pairs, np.nan)[1:, :-1]
             down, across = labels[1:], labels[:-1]
-            _matrix(next(axes), lower, down, across, "pairwise H²", _cell(down, across), vmin=0, vmax=top, cmap="Blues")
+            ax = next(axes)
+            cell = _cell_in(canvas, ax, down, across)
+            _matrix(ax, lower, down, across, "pairwise H²", cell, vmin=0, vmax=top, cmap="Blues")
     return canvas.figure

@@ -1,7 +1,9 @@
 """Put a variable's grid on an axis: numbers and dates at their true places, categories by name."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import matplotlib.dates as mdates
 import numpy as np
@@ -10,11 +12,14 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from pdprof._plot.canvas import LITERAL, points, shortened, text_inches, wrapped
+from pdprof._plot.options import Labels
+from pdprof._plot.text import LITERAL, points, shortened, text_inches, wrapped
 from pdprof._result.labels import as_number, as_text
 from pdprof._stats.arrays import Array
 
+LONG_STRETCH = 0.15  # of the axis
 _SQUEEZED = 0.15  # of the axis, for the middle 80% of the rows
+_SMALLEST_TYPE = 4  # points
 _SLANT = 35  # degrees
 _DURATIONS = (("days", 86400.0), ("hours", 3600.0), ("minutes", 60.0), ("seconds", 1.0), ("milliseconds", 1e-3))
 
@@ -27,11 +32,17 @@ class Scale:
     categorical: bool
     unit: tuple[str, float] | None = None  # of a duration, in seconds
     linear_within: float | None = None  # on a log scale: the distance from 0 at which it turns linear
+    units: str = ""
+    level_names: tuple[str, ...] = ()  # by position; other results on the same axes may add to them
+    reach: tuple[float, ...] = ()  # the positions of other results on the same axes
+
+    DIVIDER: ClassVar[str] = "_before missing"
 
     @classmethod
     def of(cls, name: str, values: Array, categorical: bool, xscale: str, weight: Array | None = None) -> Self:
         if categorical:
-            return cls(name, values, np.arange(len(values), dtype=float), True)
+            names = tuple(shortened(list(as_text(values))))
+            return cls(name, values, np.arange(len(values), dtype=float), True, level_names=names)
         numbers = as_number(values)
         if values.dtype.kind == "M":
             return cls(name, values, numbers + mdates.date2num(np.datetime64("1970-01-01")), False)
@@ -41,13 +52,39 @@ class Scale:
             numbers = numbers / unit[1]
         return cls(name, values, numbers, False, unit, _log_threshold(numbers, weight) if xscale == "auto" else None)
 
+    def named(self, attrs: Mapping[Hashable, str], labels: Labels, is_zoned: bool = False) -> Self:
+        """By the user's labels, or else by the grid's `long_name` and `units`."""
+        described = attrs.get("long_name", self.name)
+        name = labels(self.name, described)
+        units = "UTC" if is_zoned else attrs.get("units", "") if name == described else ""
+        levels = zip(self.values.tolist(), self.level_names, strict=False)
+        names = tuple(labels(value, text, of=self.name) for value, text in levels)
+        return replace(self, name=name, units="" if units == "1" else units, level_names=names)  # "1" is CF's "none"
+
+    def beside(self, earlier: "Scale") -> Self:
+        """On an axis that already shows another result."""
+        if self.categorical or earlier.categorical:
+            return self.after_levels(list(earlier.level_names)) if self.categorical else self
+        unit = self.unit and (earlier.unit or self.unit)
+        positions = as_number(self.values) / unit[1] if unit else self.positions
+        reach = (*earlier.reach, *earlier.positions[[0, -1]])
+        return replace(self, positions=positions, unit=unit, linear_within=earlier.linear_within, reach=reach)
+
+    def after_levels(self, earlier: list[str]) -> Self:
+        """Levels that are on the axis keep their places, and new ones follow."""
+        if not earlier:
+            return self
+        names = tuple(dict.fromkeys([*earlier, *self.level_names]))
+        positions = np.array([names.index(name) for name in self.level_names], dtype=float)
+        return replace(self, positions=positions, level_names=names, reach=(0, len(names) - 1))
+
     def locate(self, values: Array) -> Array:
         """Where any values of the variable lie; NaN for levels that the grid lacks."""
         if self.categorical:
             # Booleans with gaps are stored as floats.
             levels = self.values.astype(float) if values.dtype.kind == "f" else self.values
             found = pd.Index(levels).get_indexer(pd.Index(values))
-            return np.where(found < 0, np.nan, found)
+            return np.where(found < 0, np.nan, self.positions[found])
         shift = self.positions[0] - as_number(self.values[:1])[0] if self.values.dtype.kind == "M" else 0.0
         return np.asarray(as_number(values) / (self.unit[1] if self.unit else 1) + shift)
 
@@ -61,7 +98,8 @@ class Scale:
     @property
     def span(self) -> tuple[float, float]:
         """The first and last point, in flat units, pulled apart if they are one."""
-        low, high = self.flat(self.positions[[0, -1]])
+        ends = np.append(self.positions, self.reach)
+        low, high = self.flat(np.array([ends.min(), ends.max()]))
         room = 0.5 if self.categorical else 0.0 if high > low else max(abs(low) * 0.01, 0.5)
         return low - room, high + room
 
@@ -69,11 +107,27 @@ class Scale:
     def edges(self) -> Array:
         """Of the cells around the points, in flat units."""
         flat = self.flat(self.positions)
-        return np.concatenate([[self.span[0]], (flat[1:] + flat[:-1]) / 2, [self.span[1]]])
+        low, high = replace(self, reach=()).span
+        return np.concatenate([[low], (flat[1:] + flat[:-1]) / 2, [high]])
 
     @property
-    def level_names(self) -> list[str]:
-        return shortened(list(as_text(self.values)))
+    def gap(self) -> float:
+        """The position set apart for "missing"."""
+        low, high = self.span
+        return float(self.unflat(high + (0.75 if self.categorical else 0.2 * (high - low))))
+
+    @cached_property
+    def stretches(self) -> Array:
+        """For each interval, whether it is so long, and so unlike the rest, that a line over it would mislead."""
+        steps = np.diff(self.flat(self.positions))
+        if self.categorical or not len(steps):
+            return np.zeros(len(steps), bool)
+        usual = np.quantile(steps, 0.25, method="lower")
+        return np.asarray((steps > LONG_STRETCH * steps.sum()) & (steps > 3.5 * usual))
+
+    @property
+    def stretch_ends(self) -> Array:
+        return np.append(self.stretches, False) | np.append(False, self.stretches)
 
     def size(self, width: float, height: float, with_missing: bool = False) -> tuple[float, float]:
         """The inches that a panel needs for its level names."""
@@ -84,7 +138,7 @@ class Scale:
         return width, height + max(rise - 0.12, 0)
 
     def _rotation(self, width: float, with_missing: bool) -> int:
-        names = self.level_names + ["missing"] * with_missing
+        names = [*self.level_names, *["missing"] * with_missing]
         lengths, slot = np.array([text_inches(name) for name in names]), (width - 0.4) / len(names)
         if max(lengths[0], lengths[-1], *(lengths[1:] + lengths[:-1]) / 2) + 0.06 < slot:
             return 0
@@ -99,28 +153,38 @@ class Scale:
         axis: Axis = ax.xaxis if which == "x" else ax.yaxis
         low, high = self.span
         room = 0.0 if self.categorical else margin * (high - low)
-        gap = high + (0.75 if self.categorical else 0.2 * (high - low))
+        gap = float(self.flat(self.gap))
         end = high + room if not with_missing else gap + (0.5 if self.categorical else 0.09 * (high - low))
         if self.linear_within is not None:
             getattr(ax, f"set_{which}scale")("asinh", linear_width=self.linear_within)
-        getattr(ax, f"set_{which}lim")(*self.unflat(np.array([low - room, end])))
+        is_users_scale = self.linear_within is None and getattr(ax, f"get_{which}scale")() != "linear"
+        if not is_users_scale:
+            getattr(ax, f"set_{which}lim")(*self.unflat(np.array([low - room, end])))
         rotation = self._rotation(inches, with_missing) if self.categorical and which == "x" else 0
-        style: dict[str, Any] = {"rotation": rotation, "fontsize": "small"}
+        slot = 72 * (inches - 0.3) / (len(self.level_names) + 1)  # in points; a figure of a given width may be tight
+        size = min(points("small"), max(slot / 1.1, _SMALLEST_TYPE)) if rotation else points("small")
+        style: dict[str, Any] = {"rotation": rotation, "fontsize": size}
         style |= {"ha": "right", "rotation_mode": "anchor"} if rotation == _SLANT else {}
         if self.categorical:
-            axis.set_ticks(self.positions, self.level_names, **style, **LITERAL)
-        else:
+            axis.set_ticks(np.arange(len(self.level_names)), self.level_names, **style, **LITERAL)
+        elif not is_users_scale:
             self._number_ticks(axis, inches * (high - low) / (end - low))
             if with_missing:
                 ticks = np.asarray(axis.get_majorticklocs())
                 axis.set_major_locator(ticker.FixedLocator(ticks[self.flat(ticks) <= high].tolist()))
         if with_missing:
             axis.set_ticks([float(self.unflat(gap))], ["missing"], minor=True, style="italic", **style)
-            ax.axvline(float(self.unflat(high + 0.3 * (gap - high))), color="0.6", linewidth=0.6, linestyle=":")
-        notes = [self.unit[0]] if self.unit else []
-        notes += ["log scale"] * (self.linear_within is not None)
-        axis.set_label_text(wrapped(self.name + (f" ({', '.join(notes)})" if notes else ""), inches - 0.3), **LITERAL)
-        return float(self.unflat(gap))
+            divider = float(self.unflat(high + 0.3 * (gap - high)))
+            ax.axvline(divider, color="0.6", linewidth=0.6, linestyle=":", label=self.DIVIDER)
+        axis.set_label_text(wrapped(self.label, inches - 0.3), **LITERAL)
+        return self.gap
+
+    @property
+    def label(self) -> str:
+        notes = [self.unit[0] if self.unit else self.units]
+        if self.linear_within is not None:  # it is linear near 0, which a log scale cannot show
+            notes.append("log scale" if self.unflat(self.span[0]) > self.linear_within else "asinh scale")
+        return self.name + (f" ({', '.join(filter(None, notes))})" if any(notes) else "")
 
     def _number_ticks(self, axis: Axis, inches: float) -> None:
         if self.values.dtype.kind == "M":
@@ -144,7 +208,7 @@ class Scale:
     def _round_values(self, most: int) -> list[float]:
         """Ticks for a log scale: the roundest values that keep their distance."""
         low, high = self.span
-        top = int(np.log10(np.abs(self.positions).max())) + 1
+        top = int(np.log10(np.abs(self.unflat(np.array(self.span))).max())) + 1
         wanted = [0.0] + [s * m * 10.0**e for m in (1, 3, 2, 5) for e in range(top, top - 30, -1) for s in (1, -1)]
         ticks: list[float] = []
         for value in wanted:

@@ -10,9 +10,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from pdprof._plot.canvas import Options
 from pdprof._plot.fit import draw_fit
 from pdprof._plot.matrices import draw_correlations
+from pdprof._plot.options import Options
 from pdprof._plot.profiles import draw_profiles
 from pdprof._report.findings import Findings
 from pdprof._result.reading import one_variable

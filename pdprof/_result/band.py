@@ -58,7 +58,8 @@ def intact_curves(ds: xr.Dataset) -> xr.Variable:
     yhat, lower, upper = (ds[name].variable for name in ("yhat", "lower", "upper"))
     expected = _expected_check(ds)
     is_intact = ds["band_check"].variable == expected if "band_check" in ds else _looks_untouched(ds)
-    return (expected.isnull() | (is_intact & (lower <= yhat) & (yhat <= upper))).all(along)
+    at_points: xr.Variable = expected.isnull() | (is_intact & (lower <= yhat) & (yhat <= upper))
+    return at_points.all(along)
 
 
 def _looks_untouched(ds: xr.Dataset) -> xr.Variable:

@@ -79,8 +79,8 @@ def _with_own_meanings(parts: list[xr.Dataset]) -> list[xr.Dataset]:
             parts = [part.assign_coords({name: one}) for part, one in zip(parts, own, strict=True)]
             for part in parts:
                 part.attrs = {key: value for key, value in part.attrs.items() if key != name}
-        elif name == "uncertainty" and own[0].item():
-            parts = [part.assign_attrs(uncertainty=own[0].item()) for part in parts]
+        elif name == "uncertainty" and own[0].values.item():
+            parts = [part.assign_attrs(uncertainty=own[0].values.item()) for part in parts]
     return parts
 
 
@@ -88,7 +88,7 @@ def _with_common_draws(parts: list[xr.Dataset]) -> list[xr.Dataset]:
     """Errors that stand in the same draw are taken to be paired, so only those that are may do so."""
     if not any("draw" in part.dims for part in parts):
         return parts
-    draws = [part["draw"].values.tolist() if "draw" in part.dims else [] for part in parts]
+    draws: list[list[int]] = [part["draw"].values.tolist() if "draw" in part.dims else [] for part in parts]
     samples = [part.attrs.get("pairing", index) for index, part in enumerate(parts)]
     keys = [[(sample, draw) for draw in own] for sample, own in zip(samples, draws, strict=True)]
     position = {key: index for index, key in enumerate(dict.fromkeys(key for own in keys for key in own))}

@@ -1,0 +1,65 @@
+"""One curve and its band, drawn solid only where they were measured."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
+
+from pdprof._plot.looks import Pen
+from pdprof._plot.scales import Scale
+from pdprof._plot.text import foreground, marker_size
+from pdprof._stats.arrays import Array
+
+FADED, BAND = 0.3, 0.2
+_THIN: dict[str, Any] = {"linewidth": 0.6, "alpha": 0.45}
+
+
+def parted(values: Array, scale: Scale) -> Array:
+    """With a NaN in each long stretch, where a line then breaks."""
+    return np.insert(values.astype(float), np.flatnonzero(scale.stretches) + 1, np.nan, axis=-1)
+
+
+def draw_curve(ax: Axes, scale: Scale, x: Array, y: Array, trusted: Array, pen: Pen) -> None:
+    """Faded where it is not `trusted`, and a hairline over a long stretch. A point between two gaps is still seen."""
+    as_points, is_parted = scale.categorical, scale.stretches.any()
+
+    def draw(values: Array, **style: Any) -> None:
+        values = parted(values, scale)
+        marked = np.ones(len(values), bool) if as_points else _alone(values) | (parted(scale.stretch_ends, scale) == 1)
+        ax.plot(
+            parted(x, scale), values, color=pen.colour, linestyle="none" if as_points else pen.dashes,
+            marker=pen.marker if marked.any() else "", markevery=marked.tolist(),
+            markersize=marker_size(4.5 if as_points else 3.5), zorder=3.1 if is_parted else 3, **style,
+        )  # fmt: skip
+
+    if is_parted:
+        ax.plot(x, y, color=pen.colour, linestyle=pen.dashes, zorder=3, **_THIN)
+    if not trusted.all():
+        draw(y, alpha=FADED)
+    draw(np.where(trusted, y, np.nan))
+
+
+def draw_band(ax: Axes, scale: Scale, x: Array, lower: Array, upper: Array, pen: Pen, outlined: bool) -> None:
+    """Bars stand in where there is no neighbour to fill to. An outline tells overlapping bands apart in grey."""
+    x, lower, upper = (parted(values, scale) for values in (x, lower, upper))
+    as_bar = ~np.isnan(lower) if scale.categorical else _alone(lower)
+    if as_bar.any():
+        width = marker_size(2.5)
+        ax.vlines(x[as_bar], lower[as_bar], upper[as_bar], color=pen.colour, linewidth=width, alpha=2 * BAND)
+    if not scale.categorical and not np.isnan(lower).all():
+        ax.fill_between(
+            x, lower, upper, facecolor=to_rgba(pen.colour, BAND), edgecolor=to_rgba(pen.colour, 0.6),
+            linewidth=0.4 if outlined else 0, linestyle=pen.dashes if outlined else "-",
+        )  # fmt: skip
+
+
+def _alone(values: Array) -> Array:
+    known = np.pad(~np.isnan(values), 1)
+    return np.asarray(known[1:-1] & ~known[:-2] & ~known[2:])
+
+
+def stretch_entry() -> tuple[Artist, str]:
+    return Line2D([], [], color=foreground(), **_THIN), "hairline: no grid points"

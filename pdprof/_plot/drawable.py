@@ -1,0 +1,102 @@
+"""Take from a profile whatever would mislead in a figure, and add what the figure needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from pdprof._errors import warn
+from pdprof._plot.looks import kinds_of
+from pdprof._plot.scales import LONG_STRETCH, Scale
+from pdprof._plot.wording import is_centred
+from pdprof._result.band import BAND, has_band, intact_curves
+from pdprof._result.curvewise import curve_levels, for_curves
+from pdprof._result.reading import is_interpolated, with_own_rows
+from pdprof._stats.arrays import Array, first_to_last
+
+_OF_ROWS = ("weight", "weight_overlap", "observed", "predicted", "observed_weight")
+
+
+@dataclass(frozen=True)
+class Drawable:
+    ds: xr.Dataset  # with a `yhat` in any case, and without whatever is not on its scale
+    lift: str  # what was added to the accumulated profile, if anything
+    lost_band: bool  # arithmetic has parted some curve from its band
+
+
+def drawable(ds: xr.Dataset) -> Drawable:
+    ds, lost_band = _with_own_bands(ds.drop_dims("draw", errors="ignore"))
+    if is_interpolated(ds) or ("n" in ds and ((ds["n"] < 0).any() or not ds["n"].any())):
+        ds = ds.drop_vars(_OF_ROWS, errors="ignore")
+    ds = with_own_rows(ds)
+    if "yhat" in ds and ds.sizes.get("row") == 0:
+        ds = ds.drop_dims("row")
+    if "ice" in ds and "row" not in ds.dims:
+        names = ("ice", "row_value", "row_prediction", "row_label", "row_group", "row_weight")
+        widened = {name: ds[name].variable.set_dims(("row", *ds[name].dims)) for name in names if name in ds.variables}
+        coords = [name for name in widened if name in ds.coords]
+        ds = ds.drop_vars([*widened, "row"], errors="ignore").assign(widened).set_coords(coords)
+    if "yhat" not in ds:
+        ds = ds.assign(yhat=_mean_of_curves(ds))
+    if ds.attrs.get("scale") == "link" or is_centred(ds):
+        ds = ds.drop_vars(["observed", "predicted"], errors="ignore")
+    return Drawable(*_lifted(ds), lost_band)
+
+
+def _with_own_bands(ds: xr.Dataset) -> tuple[xr.Dataset, bool]:
+    if not has_band(ds):
+        return ds.drop_vars(BAND, errors="ignore"), False
+    intact = intact_curves(ds)
+    if intact.all():
+        return ds, False
+    warn(
+        "The band is left out: the curve was changed after its band was computed (by arithmetic, averaging or "
+        "interpolation), or band_check was dropped, so lower and upper are no confidence band for it. For the "
+        "interval of a difference or a slope, use effects(). To draw the curve alone, use "
+        '.drop_vars(["lower", "upper"]).'
+    )
+    ds = ds.assign({name: ds[name].where(intact) for name in ("lower", "upper")})
+    if ds["lower"].isnull().all():
+        ds = ds.drop_vars([*BAND, *_OF_ROWS, "support"], errors="ignore")
+    return ds, True
+
+
+def _mean_of_curves(ds: xr.Dataset) -> xr.DataArray:
+    weight = ds["row_weight"] if "row_weight" in ds.coords else xr.ones_like(ds["row"], float)
+    weight = xr.DataArray(weight.values, dims="row")
+    if "row_group" in ds.coords and "group" in ds.coords:
+        weight = weight * (ds["row_group"].variable == ds["group"].variable)
+    return (ds["ice"] * weight).sum("row", skipna=False) / weight.sum("row")
+
+
+def _lifted(ds: xr.Dataset) -> tuple[xr.Dataset, str]:
+    """Raise accumulated effects to the level of the predictions beside them, and say by what."""
+    kinds = kinds_of(ds)
+    shares_axes = len(set(kinds)) > 1 or "ice" in ds or "observed" in ds
+    if "accumulated" not in kinds or not shares_axes or "centered" in ds.coords:
+        return ds, ""
+    level, name = for_curves(ds["yhat"], ds["baseline"]), "mean prediction"
+    others = ds["yhat"].where(ds["kind"] != "accumulated")
+    if not np.isfinite(level).all() and len(set(kinds)) > 1 and "kind" in ds.dims and "weight" in ds:
+        # The model cannot predict some rows as they are, so the other curves set the level.
+        level, name = curve_levels(ds, others, ds["weight"]).mean("kind").fillna(0), "level of the other curves"
+    lift = level.where(ds["kind"] == "accumulated", 0).variable
+    return ds.assign({key: ds[key].variable + lift for key in ("yhat", "lower", "upper") if key in ds}), name
+
+
+def within_regions(one: xr.Dataset, scale: Scale) -> xr.Dataset:
+    """Each region's curve only where that region has rows."""
+    if "share" not in one or "n" not in one:
+        return one
+    has_rows = one["n"].transpose(..., "grid").variable > 0
+    if not scale.categorical:
+        has_rows = has_rows.copy(data=np.apply_along_axis(_among_rows, -1, has_rows.values, scale))
+    return one.assign({name: one[name].where(has_rows) for name in ("yhat", "lower", "upper") if name in one})
+
+
+def _among_rows(has_rows: Array, scale: Scale) -> Array:
+    """A small region misses a point here and there by chance, so only a long run of those is a gap."""
+    place = scale.flat(scale.positions)
+    before = np.maximum.accumulate(np.where(has_rows, place, place[0]))
+    after = np.minimum.accumulate(np.where(has_rows, place, place[-1])[::-1])[::-1]
+    return np.asarray(first_to_last(has_rows) & (after - before <= LONG_STRETCH * (place[-1] - place[0])))

@@ -1,0 +1,120 @@
+"""The figure of a table of effects: a row for each contrast, with its estimate and interval."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+import xarray as xr
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from pdprof._plot.canvas import Canvas
+from pdprof._plot.effects_table import Effects, read_effects
+from pdprof._plot.key import Entries
+from pdprof._plot.looks import Looks, Where, combinations, names_along, title
+from pdprof._plot.options import Labels, Options
+from pdprof._plot.sharing import drawn_on
+from pdprof._plot.text import LITERAL, foreground, marker_size, points, text_inches, wrapped
+from pdprof._plot.wording import band_name, prediction_name, units_note
+
+_MOST_DODGED = 6
+_ROUND_RATIOS = ((1,), (1, 3), (1, 2, 5), (1, 1.5, 2, 3, 5, 7))
+
+
+def draw_effects(table: pd.DataFrame, options: Options, xlabel: str | None) -> Figure:
+    effects = read_effects(table, options, _MOST_DODGED)
+    ds = effects.ds
+    dims = [str(dim) for dim in ds["estimate"].dims if dim != "row"]
+    looks = Looks.choose(ds, dims, effects.options, unstyled=tuple(dims))
+    panels = list(combinations(ds, looks.facets))
+    whole = options.panel_size(1)[0]
+    names = [wrapped(name, 0.42 * whole, "small") for name in effects.rows]
+    beside = max(map(text_inches, names))
+    lines = max(1.5 * max(name.count("\n") + 1 for name in names), 0.75 * len(looks.palette) + 0.8)
+    height = options.height or len(names) * lines * points("small") / 72 + 5.5 * points("medium") / 72
+    columns = options.columns(len(panels))
+    width = options.panel_size(len(panels))[0] * 0.8 + beside / columns
+    canvas = Canvas([(width, height)] * len(panels), options, sharey=True)
+    value_name = _value_name(effects, options.labels) if xlabel is None else str(xlabel)
+    for ax, panel, (inches, _) in zip(canvas.axes, panels, canvas.sizes, strict=True):
+        inches += -0.3 if canvas.borrowed else 0.2 - beside / columns
+        _draw_panel(ax, effects, names, panel, looks)
+        ax.set_xlabel(wrapped(value_name, inches), **LITERAL)
+        canvas.title(ax, title(ds, panel, options.labels))
+    limits = [limit for ax in canvas.axes for limit in ax.get_xlim()]
+    for ax, (inches, _) in zip(canvas.axes, canvas.sizes, strict=True):
+        if options.sharey:
+            ax.set_xlim(min(limits), max(limits), auto=None)
+        _ticks(ax, inches - (0.3 if canvas.borrowed else beside / columns))
+    canvas.label_rows("")
+    canvas.legend(_entries(effects, looks, options.labels))
+    return canvas.figure
+
+
+def _draw_panel(ax: Axes, effects: Effects, names: list[str], panel: Where, looks: Looks) -> None:
+    ds, drawn = effects.ds, drawn_on(ax)
+    # Rows that an earlier table put on these axes keep their places.
+    drawn.rows |= dict(zip(effects.rows, names, strict=True))
+    places = np.array([list(drawn.rows).index(row) for row in effects.rows], dtype=float)
+    values = np.concatenate([ds[name].values.ravel() for name in ds.data_vars])
+    if effects.is_ratio and not (values <= 0).any() and not ax.has_data():
+        ax.set_xscale("log")
+    ax.axvline(1 if effects.is_ratio else 0, color="0.5", linewidth=0.7, zorder=1)
+    series = list(combinations(ds, looks.dims))
+    for index, where in enumerate(series):
+        one, pen = ds.isel(panel | where), looks.pen(where)
+        y = places + (index - (len(series) - 1) / 2) * min(0.28, 0.75 / len(series)) + 0.15 * drawn.series
+        if "lower" in one:
+            ax.hlines(y, one["lower"].values, one["upper"].values, color=pen.colour)
+        ax.plot(
+            one["estimate"].values, y, linestyle="none", marker=pen.marker, color=pen.colour, zorder=3,
+            markersize=marker_size(5),
+        )  # fmt: skip
+    drawn.series += len(series)
+    for boundary in effects.boundaries:
+        ax.axhline(places[boundary] - 0.5, color="0.85", linewidth=0.5, zorder=0)
+    ax.set_yticks(np.arange(len(drawn.rows)), list(drawn.rows.values()), fontsize="small", **LITERAL)
+    ax.set_ylim(len(drawn.rows) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(False, axis="y")
+    sns.despine(ax=ax, left=True)
+
+
+def _ticks(ax: Axes, inches: float) -> None:
+    low, high = sorted(ax.get_xlim())
+    most = int(np.clip(inches / text_inches("0" * min(len(f"{max(-low, high):.0f}") + 4, 9), "medium"), 2, 7))
+    locator: ticker.Locator = ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
+    if ax.get_xscale() == "log":
+        ax.xaxis.set_minor_locator(ticker.NullLocator())
+        ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+        if high > 2.5 * low:
+            fitting = [subs for subs in _ROUND_RATIOS if len(subs) * np.log10(high / low) <= most]
+            locator = ticker.LogLocator(subs=fitting[-1]) if fitting else ticker.LogLocator(numticks=most)
+    ax.xaxis.set_major_locator(locator)
+
+
+def _value_name(effects: Effects, labels: Labels) -> str:
+    attrs, subject = effects.ds.attrs, prediction_name(effects.ds.attrs, labels, effects.output)
+    if effects.is_ratio:
+        name = f"ratio of {subject}, after / before"
+    elif effects.kinds == {"elasticity"}:
+        name = f"elasticity of {subject}"
+    else:
+        start = "slope of " if effects.kinds == {"slope"} else "change in " if effects.kinds == {""} else "effect on "
+        name = start + subject + units_note(attrs, with_units=effects.kinds == {""})
+    if not attrs.get("versus"):
+        return name
+    other = labels(attrs["versus_label"]) if "versus_label" in attrs else f"the first {attrs['versus']}"
+    return f"{name}, {'over' if effects.is_ratio else 'minus'} that for {other}"
+
+
+def _entries(effects: Effects, looks: Looks, labels: Labels) -> Entries:
+    ds: xr.Dataset = effects.ds
+    entries = looks.entries({dim: names_along(ds, dim, labels) for dim in looks.dims}, lines=False, markers=True)
+    if effects.shared:
+        entries.append((looks.handle({}, not looks.dims, lines=False, markers=not looks.dims), effects.shared))
+    if "lower" in ds:
+        text = band_name(ds.attrs.get("ci"), ds.attrs.get("uncertainty", ""), ds.attrs.get("uncertainty_source", ""))
+        entries.append((Line2D([], [], color=foreground() if looks.dims else looks.palette[0]), text))
+    return entries

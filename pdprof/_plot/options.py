@@ -1,0 +1,104 @@
+"""What the user asks of a figure, checked before anything is drawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from pdprof._errors import check_choice, check_count, is_real
+from pdprof._plot.text import points
+
+if TYPE_CHECKING:
+    from pdprof._plot import AxesLike, Order
+
+MM_PER_INCH = 25.4
+MARGIN = 0.4  # inches beside the panels, for the y axis's label
+_WIDTHS = (40, 2000)  # mm
+_NARROWEST_PANEL = 40  # mm
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The user's own text for variables, levels, models and groups."""
+
+    given: Mapping[Any, object] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.given, Mapping) or any(isinstance(text, Mapping) for text in self.given.values()):
+            raise TypeError(
+                'labels must be a dict from names to text, such as {"temp": "Temperature", ("sex", 0): "female"}.'
+            )
+
+    def __call__(self, name: object, default: str | None = None, of: str | None = None) -> str:
+        """`of` is the variable or dimension, if `name` is one of its levels."""
+        default = str(name) if default is None else default
+        # A result holds many labels as text, so a key also matches by how it is written.
+        written = {_written(key): text for key, text in self.given.items()}
+        for key in ((of, name), (of, default), name, default):
+            for found in (written.get(_written(key)), self.given.get(key)):
+                if found is not None:
+                    return str(found)
+        return default
+
+
+def _written(key: object) -> object:
+    return tuple(map(str, key)) if isinstance(key, tuple) else str(key)
+
+
+@dataclass(frozen=True)
+class Options:
+    ax: "AxesLike" = None
+    hue: str | None = None
+    col_wrap: int | None = None
+    sharey: bool = True
+    palette: Any = None
+    height: float | None = None
+    aspect: float = 1.35
+    xscale: str = "auto"
+    max_curves: int = 100
+    offscreen: bool = False  # keep the figure away from pyplot
+    order: "Order" = None
+    labels: Labels = field(default_factory=Labels)
+    ylabel: str | None = None
+    legend: bool = True
+    width: float | None = None  # of the whole figure, in mm
+
+    def __post_init__(self) -> None:
+        check_choice("xscale", self.xscale, ("auto", "linear"))
+        check_count("max_curves", self.max_curves)
+        if self.col_wrap is not None:
+            check_count("col_wrap", self.col_wrap)
+        if not isinstance(self.legend, bool | np.bool_):
+            raise TypeError(f"legend={self.legend!r} must be True or False.")
+        if self.ax is not None and not (self.axes and all(isinstance(ax, Axes) for ax in self.axes)):
+            raise TypeError("ax must be a matplotlib Axes, or a list or array of them, as plt.subplots returns.")
+        if self.width is not None and not (is_real(self.width) and _WIDTHS[0] <= self.width <= _WIDTHS[1]):
+            raise ValueError(
+                f"width={self.width!r} must be the figure's width in millimetres, from {_WIDTHS[0]} to "
+                f"{_WIDTHS[1]}, such as 85 or 175. An inch is {MM_PER_INCH} mm."
+            )
+        if self.width is not None and self.ax is not None:
+            raise ValueError("width sizes a new figure, and ax belongs to one that has its size. Give only one.")
+
+    @property
+    def axes(self) -> list[Axes]:
+        return [] if self.ax is None else list(np.array(self.ax, dtype=object).flat)
+
+    def columns(self, panels: int) -> int:
+        usual = 2 if panels == 4 else 3 if panels <= 9 else 4 if panels <= 20 else 5
+        if self.width is not None:
+            usual = min(usual, int(self.width // _NARROWEST_PANEL))
+            usual = 1 if (panels, usual) == (3, 2) else usual  # rather than leave a hole
+        return min(self.col_wrap or usual, panels)
+
+    def panel_size(self, panels: int) -> tuple[float, float]:
+        """In inches, with the tick labels."""
+        if self.width is None:
+            height = self.height or (3.8 if panels == 1 else 2.4) * max(points("medium") / 11, 1)
+            return height * self.aspect, height
+        columns = self.columns(panels)
+        width = (self.width / MM_PER_INCH - MARGIN) / columns
+        tallest = 3.0 if panels == 1 else 2.2 if panels == columns else 1.6
+        return width, self.height or min(width / self.aspect + 0.45, tallest)

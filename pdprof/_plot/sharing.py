@@ -1,0 +1,100 @@
+"""Draw on axes that hold something already, without hiding or relabelling it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.category import StrCategoryFormatter
+from matplotlib.scale import AsinhTransform
+
+from pdprof._plot.scales import Scale
+
+AT_MISSING = "_missing"  # the label of the marks that stand at "missing"
+
+
+@dataclass
+class Drawn:
+    """What earlier calls put on one panel."""
+
+    scale: Scale | None = None
+    with_missing: bool = False
+    series: int = 0
+    entries: list[tuple[Artist, str]] = field(default_factory=list)
+    rows: dict[str, str] = field(default_factory=dict)  # of effects, with their wrapped text
+    room: dict[str, float] = field(default_factory=dict)  # the inches given up, by side
+
+
+_DRAWN: WeakKeyDictionary[Axes, Drawn] = WeakKeyDictionary()
+
+
+def drawn_on(ax: Axes) -> Drawn:
+    return _DRAWN.setdefault(ax, Drawn())
+
+
+@contextmanager
+def growing_limits(axes: list[Axes]) -> Iterator[None]:
+    """Whatever these axes showed, or were set to show, is still in view afterwards."""
+    for ax in axes:
+        if not ax.has_data():  # it may have been cleared
+            _DRAWN[ax] = Drawn(room=drawn_on(ax).room)
+    held = [
+        (ax, which, getattr(ax, f"get_{which}lim")(), getattr(ax, f"get_autoscale{which}_on")())
+        for ax in axes
+        for which in "xy"
+        if _is_in_use(ax, which)
+    ]
+    yield
+    for ax, which, before, is_automatic in held:
+        ends = [*before, *getattr(ax, f"get_{which}lim")()]
+        limits = sorted([min(ends), max(ends)], reverse=bool(before[0] > before[1]))
+        getattr(ax, f"set_{which}lim")(limits, auto=None if is_automatic else False)
+
+
+def _siblings(ax: Axes, which: str) -> list[Axes]:
+    return list((ax.get_shared_x_axes() if which == "x" else ax.get_shared_y_axes()).get_siblings(ax))
+
+
+def _is_in_use(ax: Axes, which: str) -> bool:
+    return not getattr(ax, f"get_autoscale{which}_on")() or any(one.has_data() for one in _siblings(ax, which))
+
+
+def side_by_side(one: Axes, other: Axes) -> bool:
+    return bool(one.bbox.y0 < other.bbox.y1 and other.bbox.y0 < one.bbox.y1)
+
+
+def set_up_x(ax: Axes, scale: Scale, inches: float, with_missing: bool) -> Scale:
+    """Put the variable on the x axis, and return its scale as it is there."""
+    siblings = [one for one in _siblings(ax, "x") if one.has_data()]
+    earlier = next((drawn_on(one) for one in siblings if drawn_on(one).scale is not None), Drawn())
+    if earlier.scale is not None:
+        scale = scale.beside(earlier.scale)
+        for line in (line for one in siblings for line in one.lines if line.get_label() == AT_MISSING):
+            line.set_xdata([x + scale.gap - earlier.scale.gap for x in line.get_xydata()[:, 0]])  # type: ignore[call-overload, index]
+    elif scale.categorical and isinstance(ax.xaxis.get_major_formatter(), StrCategoryFormatter):
+        scale = scale.after_levels([label.get_text() for label in ax.get_xticklabels()])
+    elif _is_in_use(ax, "x") or ax.get_xscale() != "linear":
+        transform = ax.xaxis.get_transform()
+        scale = replace(scale, linear_within=transform.linear_width if isinstance(transform, AsinhTransform) else None)
+    with_missing |= earlier.with_missing
+    for line in [line for line in ax.lines if line.get_label() == Scale.DIVIDER]:
+        line.remove()
+    scale.apply(ax, inches, with_missing=with_missing)
+    for one in [ax, *siblings]:
+        drawn_on(one).scale, drawn_on(one).with_missing = scale, with_missing
+    return scale
+
+
+def give_up_room(ax: Axes, side: Literal["top", "bottom"], inches: float) -> None:
+    """Lower or raise one edge, where no layout engine will make room for what lies outside it."""
+    given = drawn_on(ax).room.get(side, 0.0)
+    if ax.figure.figure.get_layout_engine() is not None or inches <= given:
+        return
+    drawn_on(ax).room[side] = inches
+    box = ax.get_position()
+    needed = min((inches - given) * ax.figure.dpi / ax.figure.bbox.height, box.height / 2)
+    ax.set_position((box.x0, box.y0 + needed * (side == "bottom"), box.width, box.height - needed))
+    ax.set_in_layout(True)  # a later tight_layout() may still move it

@@ -1,0 +1,69 @@
+"""What the axes and the bands are called."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pdprof._plot.options import Labels
+
+Attrs = Mapping[Hashable, Any]
+
+_LINKS = {"logit": "log odds", "log": "log scale"}
+
+
+def band_name(ci: float | None, uncertainty: str, source: str) -> str:
+    """Such as "95%, rows only, model fixed" or "95%, 100 refits"."""
+    level = f"{ci * 100:g}%" if ci and not np.isnan(ci) else "interval"
+    if uncertainty == "rows":
+        return f"{level}, rows only, model fixed"
+    return f"{level}, {source or ('error of the fitted model' if uncertainty else 'source not recorded')}"
+
+
+def response_name(attrs: Attrs, labels: Labels, unknown: str = "response") -> str:
+    """Such as "claims per unit of years"."""
+    name = labels(known_response(attrs) or unknown)
+    exposure = attrs.get("exposure")
+    if exposure is None:
+        return name
+    return f"{name} per unit of {'exposure' if exposure == 'given' else labels(exposure)}"
+
+
+def known_response(attrs: Attrs) -> str:
+    name = attrs.get("response") or attrs.get("target") or ""
+    return "" if name == "given" else str(name)
+
+
+def prediction_name(attrs: Attrs, labels: Labels, output: object = None) -> str:
+    """Without its units or scale. `output` is the one class, quantile or time that is shown, if there is one."""
+    response, kind = known_response(attrs), attrs.get("output_type")
+    name = "predicted " * bool(response) + response_name(attrs, labels, "prediction")
+    shown = None if output is None else labels(output, of="output")
+    is_response = attrs.get("scale") != "link"
+    if kind == "class" and is_response:
+        event = " = ".join(text for text in (labels(response), shown) if text)
+        return f"probability of {event}" if event else "probability"
+    if kind == "time" and is_response:
+        return "probability of surviving" + ("" if shown is None else f" to {shown}")
+    if shown is None or output == response:
+        return name
+    return f"{name}, {shown} quantile" if kind == "quantile" else f"{name} for {shown}"
+
+
+def units_note(attrs: Attrs, with_units: bool = True) -> str:
+    """The scale or the units, in brackets."""
+    if attrs.get("scale") == "link":
+        return f" ({_LINKS.get(attrs.get('link', ''), 'link scale')})"
+    units = attrs.get("response_units")
+    return f" ({units})" if units and with_units and attrs.get("output_type") not in ("class", "time") else ""
+
+
+def is_centred(ds: xr.Dataset) -> bool:
+    return "centered" in ds.coords and bool((ds["centered"] != "prediction").any())
+
+
+def value_name(ds: xr.Dataset, labels: Labels, is_effect: bool) -> str:
+    output = ds["output"].item() if "output" in ds.coords and not ds["output"].ndim else None
+    start = "effect on " if is_effect and "centered" not in ds.coords else "centred " * is_centred(ds)
+    return start + prediction_name(ds.attrs, labels, output) + units_note(ds.attrs)
