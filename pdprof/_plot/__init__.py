@@ -72,7 +72,7 @@ def plot(
         Names the y axis, or the colour bar of a surface.
     legend : bool
     width : float
-        The figure's width in millimetres, such as 85 or 175 for a journal. It also sets type of 7 to 8 points,
+        The figure's width in millimetres, such as 85 or 175 for a journal. It also sets type of 7 points and up,
         and colours that differ in grey.
 
     Returns
@@ -182,21 +182,43 @@ def plot_fit(
     target: PerRow | None = None,
     *,
     weights: PerRow | None = None,
+    by: PerRow | None = None,
+    exposure: PerRow | None = None,
     features: Columns | None = None,
-    ax: "Axes | None" = None,
+    output: Hashable | None = None,
+    ax: AxesLike = None,
     col_wrap: int | None = None,
     sharey: bool = True,
     palette: Any = None,
     height: float | None = None,
+    labels: Names = None,
+    ylabel: str | None = None,
+    legend: bool = True,
+    width: float | None = None,
 ) -> "Figure":
-    """Draw predicted against observed values, and return the matplotlib Figure.
+    """Draw observed against predicted values, and return the matplotlib Figure.
 
-    r measures how near the points lie to the fitted line, and R² how near they lie to the identity line.
-    A dict of predictions gets a panel each. Past 3,000 rows, points give way to their density.
-    The other arguments are those of `r2`.
+    r measures how near the points lie to the line of observed on predicted, and R² how near they lie to the
+    identity line. The two lines are one exactly when ``bias_loss`` and ``scale_loss`` are 0.
+
+    Each prediction and group gets a panel. Past 3,000 rows, points give way to their density. Classes, counts and
+    other targets in which a few values take most rows are shown as the means of bins of rows.
+    The other arguments are those of `r2`, and of a result's ``.explain.plot``.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"y": [1, 2, 3, 4, 5]})
+    >>> df.explain.plot_fit(10 * df.y, "y").axes[0].get_title()
+    'r = 1, R² = -444.5'
     """
     from pdprof._plot.fit import draw_fit
-    from pdprof._plot.options import Options
+    from pdprof._plot.options import Labels, Options
+    from pdprof._plot.result import drawing
 
-    options = Options(ax, col_wrap=col_wrap, sharey=sharey, palette=palette, height=height)
-    return draw_fit(pair_up(data, pred, target, weights=weights, features=features), options)
+    options = Options(
+        ax, None, col_wrap, sharey, palette, height, labels=Labels(labels or {}), ylabel=ylabel, legend=legend,
+        width=width,
+    )  # fmt: skip
+    paired = pair_up(data, pred, target, weights=weights, by=by, exposure=exposure, features=features, output=output)
+    with drawing(options):
+        return draw_fit(paired, options)

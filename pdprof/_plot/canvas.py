@@ -15,7 +15,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from pdprof._plot.key import Entries, key_above_axes, key_above_figure
 from pdprof._plot.options import MARGIN, MM_PER_INCH, Options
 from pdprof._plot.page import Figure
-from pdprof._plot.sharing import side_by_side
+from pdprof._plot.sharing import keep_on_page, side_by_side
 from pdprof._plot.text import LITERAL, points, wrapped
 from pdprof._stats.arrays import Array
 
@@ -30,10 +30,7 @@ class Canvas:
 
     def __init__(self, sizes: list[tuple[float, float]], options: Options, sharey: bool = False) -> None:
         self.options, self.borrowed = options, options.ax is not None
-        if len(sizes) > MOST_PANELS:
-            raise ValueError(
-                f"The figure would have {len(sizes)} panels, and the limit is {MOST_PANELS}. Select fewer with .sel."
-            )
+        check_panels(len(sizes))
         if self.borrowed:
             self._borrow(options.axes, len(sizes))
         else:
@@ -69,7 +66,7 @@ class Canvas:
         size = (widths.sum() + MARGIN, heights.sum() + 0.12 * (rows - 1))
         make = Figure if options.offscreen else partial(plt.figure, FigureClass=Figure)
         self.figure = make(figsize=size, layout=layout)
-        grid = self.figure.subplots(rows, columns, squeeze=False, sharey=sharey, width_ratios=widths)
+        grid = self.figure.subplots(rows, columns, squeeze=False, sharey=sharey, width_ratios=widths.tolist())
         for spare in grid.flat[count:]:
             spare.remove()
         self.axes = list(grid.flat[:count])
@@ -105,13 +102,19 @@ class Canvas:
         return bar
 
     def legend(self, entries: Entries) -> None:
-        """Above the panels, where it covers nothing."""
+        """Above the panels, where it covers nothing. It comes last, when every label is in place."""
+        keep_on_page(self.axes if self.borrowed else [])
         if entries and self.options.legend:
             entries = [(handle, self.options.labels(text)) for handle, text in entries]
             if self.borrowed:
                 key_above_axes(self.axes, entries)
             else:
                 key_above_figure(self.figure, entries, grow=True)
+
+
+def check_panels(count: int) -> None:
+    if count > MOST_PANELS:
+        raise ValueError(f"The figure would have {count} panels, and the limit is {MOST_PANELS}. Select fewer.")
 
 
 def _columns_and_rows(sizes: list[tuple[float, float]], columns: int) -> tuple[Array, Array]:

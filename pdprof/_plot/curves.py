@@ -32,7 +32,7 @@ def draw_curve(ax: Axes, scale: Scale, x: Array, y: Array, trusted: Array, pen: 
         ax.plot(
             parted(x, scale), values, color=pen.colour, linestyle="none" if as_points else pen.dashes,
             marker=pen.marker if marked.any() else "", markevery=marked.tolist(),
-            markersize=marker_size(4.5 if as_points else 3.5), zorder=3.1 if is_parted else 3, **style,
+            markersize=marker_size(4.5 if as_points else 3), zorder=3.1 if is_parted else 3, **style,
         )  # fmt: skip
 
     if is_parted:
@@ -43,7 +43,10 @@ def draw_curve(ax: Axes, scale: Scale, x: Array, y: Array, trusted: Array, pen: 
 
 
 def draw_band(ax: Axes, scale: Scale, x: Array, lower: Array, upper: Array, pen: Pen, outlined: bool) -> None:
-    """Bars stand in where there is no neighbour to fill to. An outline tells overlapping bands apart in grey."""
+    """Pale over a long stretch, and a bar at a point alone. An outline tells overlapping bands apart in grey."""
+    for start in np.flatnonzero(scale.stretches).tolist():
+        ends = slice(start, start + 2)
+        ax.fill_between(x[ends], lower[ends], upper[ends], color=pen.colour, alpha=BAND / 3, linewidth=0)
     x, lower, upper = (parted(values, scale) for values in (x, lower, upper))
     as_bar = ~np.isnan(lower) if scale.categorical else _alone(lower)
     if as_bar.any():

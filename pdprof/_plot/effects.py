@@ -29,24 +29,26 @@ def draw_effects(table: pd.DataFrame, options: Options, xlabel: str | None) -> F
     looks = Looks.choose(ds, dims, effects.options, unstyled=tuple(dims))
     panels = list(combinations(ds, looks.facets))
     whole = options.panel_size(1)[0]
-    names = [wrapped(name, 0.42 * whole, "small") for name in effects.rows]
+    names = [wrapped(name, min(0.42 * whole, 2.0), "small") for name in effects.rows]
     beside = max(map(text_inches, names))
-    lines = max(1.5 * max(name.count("\n") + 1 for name in names), 0.75 * len(looks.palette) + 0.8)
+    lines = max(1.5 * max(name.count("\n") + 1 for name in names), 0.9 * len(looks.palette) + 0.8)
     height = options.height or len(names) * lines * points("small") / 72 + 5.5 * points("medium") / 72
     columns = options.columns(len(panels))
     width = options.panel_size(len(panels))[0] * 0.8 + beside / columns
     canvas = Canvas([(width, height)] * len(panels), options, sharey=True)
+    taken = 0.3 if canvas.borrowed else beside / columns
     value_name = _value_name(effects, options.labels) if xlabel is None else str(xlabel)
     for ax, panel, (inches, _) in zip(canvas.axes, panels, canvas.sizes, strict=True):
-        inches += -0.3 if canvas.borrowed else 0.2 - beside / columns
         _draw_panel(ax, effects, names, panel, looks)
-        ax.set_xlabel(wrapped(value_name, inches), **LITERAL)
-        canvas.title(ax, title(ds, panel, options.labels))
+        ax.set_xlabel(wrapped(value_name, inches - taken), **LITERAL)
+        canvas.title(ax, ", ".join(filter(None, [effects.heading, title(ds, panel, options.labels)])))
+    for ax in canvas.axes:
+        ax.autoscale(axis="x")
     limits = [limit for ax in canvas.axes for limit in ax.get_xlim()]
     for ax, (inches, _) in zip(canvas.axes, canvas.sizes, strict=True):
         if options.sharey:
             ax.set_xlim(min(limits), max(limits), auto=None)
-        _ticks(ax, inches - (0.3 if canvas.borrowed else beside / columns))
+        _ticks(ax, inches - taken)
     canvas.label_rows("")
     canvas.legend(_entries(effects, looks, options.labels))
     return canvas.figure
@@ -89,7 +91,7 @@ def _ticks(ax: Axes, inches: float) -> None:
         ax.xaxis.set_minor_locator(ticker.NullLocator())
         ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
         if high > 2.5 * low:
-            fitting = [subs for subs in _ROUND_RATIOS if len(subs) * np.log10(high / low) <= most]
+            fitting = [subs for subs in _ROUND_RATIOS if len(subs) * np.log10(high / low) <= most + 1]
             locator = ticker.LogLocator(subs=fitting[-1]) if fitting else ticker.LogLocator(numticks=most)
     ax.xaxis.set_major_locator(locator)
 

@@ -22,6 +22,7 @@ class Effects:
     ds: xr.Dataset  # by `row`, and by whatever gets colours or panels
     options: Options
     rows: list[str]
+    heading: str  # the one contrast, if the rows are groups
     boundaries: list[int]  # the rows at which another variable starts
     shared: str  # the one model or group that is left after filtering
     output: object  # the one output, likewise
@@ -50,13 +51,16 @@ def read_effects(table: pd.DataFrame, options: Options, most_dodged: int) -> Eff
         )
     apart = [dim for dim in dims if dim not in listed]
     cells = np.full((len(values.columns), len(firsts), *(ds.sizes[dim] for dim in apart)), np.nan)
-    cells[:, row, *(codes[dim].to_numpy() for dim in apart)] = values.to_numpy().T
+    for column, one in zip(values.columns, cells, strict=True):
+        one[(np.array(row), *codes[apart].to_numpy(int).T)] = values[column]
+    headed = in_rows if is_one_contrast and listed else []
     single = [dim for dim in ("model", "group") if dim in codes and dim not in dims]
     contrasts = ds["contrast"].values[codes["contrast"]] if "contrast" in codes else [""]
     return Effects(
         ds=ds.assign({name: (("row", *apart), one) for name, one in zip(values.columns, cells, strict=True)}),
         options=replace(options, hue=hue if hue in apart else None),
-        rows=_row_names(ds, codes.iloc[firsts], in_rows + listed, options.labels),
+        rows=_row_names(ds, codes.iloc[firsts], listed if headed else in_rows + listed, options.labels),
+        heading=_row_names(ds, codes.iloc[:1], headed, options.labels)[0],
         boundaries=np.flatnonzero(codes.iloc[firsts].filter(["variable"]).diff().fillna(0).any(axis=1)).tolist(),
         shared=", ".join(names_along(ds, dim, options.labels)[0] for dim in single),
         output=ds["output"].item() if ds.sizes.get("output") == 1 else attrs.get("output"),
@@ -71,14 +75,17 @@ def _keys(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         raise ValueError("plot_effects needs a table from effects(), with its column 'estimate'.")
     if table.empty:
         raise ValueError("The table of effects has no rows. Check the filter that made it.")
-    levels = table.index.to_frame(index=False, allow_duplicates=True)
-    levels = levels.loc[:, [name is not None for name in table.index.names]]
+    levels = [
+        pd.Series(table.index.get_level_values(level))
+        for level, name in enumerate(table.index.names)
+        if name is not None
+    ]
     columns = list(table.columns)
     last = max((columns.index(name) for name in (*_ROW, "model", "output") if name in columns), default=-1)
     numbers = ("before", "after", "share_up", "share_down", "n", "se", "p", *_VALUES, "index", "Unnamed: 0")
     first = columns.index("before") if "before" in columns else 0
     named = [name for name in columns[: max(last + 1, first)] if name not in numbers]
-    keys = pd.concat([levels, table[named].reset_index(drop=True)], axis=1).rename(columns=str)
+    keys = pd.concat([*levels, table[named].reset_index(drop=True)], axis=1).rename(columns=str)
     if not keys.columns.is_unique:
         raise ValueError(f"The table's labels have the same name twice: {listing(keys.columns)}. Rename one.")
     if keys.duplicated().any() or (keys.empty and len(table) > 1):

@@ -1,63 +1,149 @@
-"""Predicted against observed."""
+"""Observed against predicted."""
+
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import seaborn as sns
-from matplotlib.artist import Artist
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.typing import ColorType
 
-from pdprof._plot.canvas import Canvas
-from pdprof._plot.looks import colours
-from pdprof._plot.options import Options
-from pdprof._plot.text import LITERAL, foreground, wrapped
+from pdprof._plot.canvas import Canvas, check_panels
+from pdprof._plot.key import Entries, note
+from pdprof._plot.looks import colours, names_along
+from pdprof._plot.options import Labels, Options
+from pdprof._plot.text import LITERAL, foreground, marker_size, wrapped
+from pdprof._plot.wording import response_name
+from pdprof._result.layout import Axis, coordinates
 from pdprof._scores.fit import Paired
 from pdprof._stats.arrays import Array
 from pdprof._stats.moments import Moments, Numbers
 
 _MOST_POINTS = 3_000
+_MOST_STRIPES = 15
+_MOST_BINS, _LEAST_BIN_ROWS = 20, 5
+
+
+@dataclass(frozen=True)
+class _Cloud:
+    """One panel's rows."""
+
+    heading: str
+    predicted: Array
+    observed: Array
+    weights: Array
+    r: float
+    r2: float
 
 
 def draw_fit(paired: Paired, options: Options, as_density: bool = False) -> Figure:
-    count = len(paired.predicted)
-    height = options.height or (4.0 if count == 1 else 3.2)
-    canvas = Canvas([(height * 1.1, height)] * count, options, options.sharey)
+    clouds = _clouds(paired, options.labels)
+    height = options.height or (4.0 if len(clouds) == 1 else 3.2)
+    size = (height * 1.1, height) if options.width is None else options.panel_size(len(clouds))
+    canvas = Canvas([size] * len(clouds), options, options.sharey)
     point_colour, line_colour = colours(2, options.palette)
-    as_density = as_density or len(paired.observed) > _MOST_POINTS
-    entries: list[tuple[Artist, str]] = []
-    for index, (ax, predicted) in enumerate(zip(canvas.axes, paired.predicted, strict=True)):
-        if as_density:
-            bins = int(np.clip(np.sqrt(len(predicted)), 10, 60))
-            _density(ax, paired.observed, predicted, paired.weights, bins, point_colour)
-        else:
-            opacity = float(np.clip(12 / np.sqrt(len(predicted)), 0.25, 1))
-            sns.scatterplot(x=paired.observed, y=predicted, ax=ax, s=16, color=point_colour, alpha=opacity, linewidth=0)
-        ends = np.array([paired.observed.min(), paired.observed.max()])
-        moments = Moments.of([Numbers(paired.observed), Numbers(predicted)], paired.weights)
-        (mean_x, mean_y), (sd_x, sd_y) = moments.mean[:, 0], moments.sd[:, 0]
-        fitted = mean_y + moments.r[0, 1] * sd_y / sd_x * (ends - mean_x)
-        entries = [
-            (ax.plot(ends, ends, color=foreground(), linestyle="--", linewidth=1)[0], "identity line (R²)"),
-            (ax.plot(ends, fitted, color=line_colour)[0], "fitted line (r)"),
-        ]
-        r, r2 = paired.r[0, index], paired.r2[0, index]
-        summary = ("r undefined" if np.isnan(r) else f"r = {round(r, 3):g}") + f", R² = {round(r2, 3):g}"
-        heading = "" if paired.names is None else wrapped(str(paired.names[index]), height) + "\n"
-        if canvas.borrowed:  # the legend takes the title's place
-            entries.append((Patch(visible=False), heading + summary))
-        else:
-            ax.set_title(heading + summary, fontsize="medium", **LITERAL)
-        ax.set_xlabel(wrapped(f"observed {paired.target}".strip(), height), **LITERAL)
-        ax.locator_params(nbins=5)
+    is_binned = _has_stripes(paired.observed) or (paired.exposure is not None and (paired.observed == 0).mean() > 0.1)
+    as_density = not is_binned and (as_density or max(len(cloud.observed) for cloud in clouds) > _MOST_POINTS)
+    name = response_name({"response": paired.target, "exposure": paired.exposure}, options.labels, unknown="").strip()
+    entries: Entries = [
+        (Line2D([], [], color=foreground(), linestyle="--", linewidth=1), "identity line (R²)"),
+        (Line2D([], [], color=line_colour), "line of observed on predicted (r)"),
+    ]
+    for ax, cloud, (width, _) in zip(canvas.axes, clouds, canvas.sizes, strict=True):
+        if len(cloud.observed):
+            shown = (_binned_means if is_binned else _density if as_density else _points)(ax, cloud, point_colour)
+            _lines(ax, cloud, np.array([shown.min(), shown.max()]), line_colour)
+        scores = ", ".join(_score(symbol, value) for symbol, value in (("r", cloud.r), ("R²", cloud.r2)))
+        canvas.title(ax, f"{cloud.heading}\n{scores}".strip())
+        ax.set_xlabel(wrapped(f"predicted {name}".strip(), width - 0.3), **LITERAL)
+        ax.locator_params(nbins=int(np.clip(1.5 * width, 2, 5)))
         sns.despine(ax=ax)
-    canvas.label_rows("predicted")
+    canvas.label_rows(f"{'mean ' * is_binned}observed {name}".strip())
+    if is_binned:
+        entries.append((Line2D([], [], color=point_colour, marker="o", linestyle="none"), "means of bins of rows"))
+        entries += [note("area of marks: weight")] * bool(np.ptp(paired.weights))
     canvas.legend(entries + [(Patch(color=point_colour), "darker: more rows")] * as_density)
     return canvas.figure
 
 
-def _density(ax: Axes, observed: Array, predicted: Array, weights: Array, bins: int, colour: object) -> None:
-    totals, across, up = np.histogram2d(observed, predicted, bins, weights=weights)
+def _clouds(paired: Paired, labels: Labels) -> list[_Cloud]:
+    names = [""] if paired.names is None else [labels(name) for name in paired.names]
+    groups = [""] if paired.groups is None else _group_names(paired.groups, labels)
+    check_panels(len(groups) * len(names))
+    clouds = []
+    for code, group in enumerate(groups):
+        rows = paired.codes == code
+        for name, predicted, r, r2 in zip(names, paired.predicted, paired.r[code], paired.r2[code], strict=True):
+            heading = ", ".join(filter(None, [name, group]))
+            clouds.append(_Cloud(heading, predicted[rows], paired.observed[rows], paired.weights[rows], r, r2))
+    return clouds
+
+
+def _group_names(groups: pd.Index, labels: Labels) -> list[str]:
+    by = ", ".join(map(str, groups.names))
+    return names_along(xr.Dataset(coords=coordinates({"group": Axis(groups)}), attrs={"by": by}), "group", labels)
+
+
+def _score(symbol: str, value: float) -> str:
+    return f"{symbol} undefined" if np.isnan(value) else f"{symbol} = {round(value, 3):g}"
+
+
+def _has_stripes(observed: Array) -> bool:
+    """Whether a few values take most rows, as with two classes, small counts or a heap of zeros."""
+    shares = np.unique(observed, return_counts=True)[1] / len(observed)
+    effective_values = 1 / np.sum(shares**2)
+    return bool(effective_values <= _MOST_STRIPES and len(observed) >= max(4 * effective_values, 2 * _LEAST_BIN_ROWS))
+
+
+def _lines(ax: Axes, cloud: _Cloud, ends: Array, colour: ColorType) -> None:
+    """Observed is regressed on predicted: the other way round, even a calibrated model has a slope under 1."""
+    moments = Moments.of([Numbers(cloud.predicted), Numbers(cloud.observed)], cloud.weights)
+    (mean_x, mean_y), (sd_x, sd_y) = moments.mean[:, 0], moments.sd[:, 0]
+    slope = moments.r[0, 1] * sd_y / sd_x if sd_x and sd_y else 0.0
+    identity = ends if sd_x else np.array([min(ends[0], cloud.observed.min()), max(ends[1], cloud.observed.max())])
+    ax.plot(identity, identity, color=foreground(), linestyle="--", linewidth=1, zorder=2.1)
+    ax.plot(ends, mean_y + slope * (ends - mean_x), color=colour)
+
+
+# Each of these returns the predictions that it shows.
+
+
+def _points(ax: Axes, cloud: _Cloud, colour: ColorType) -> Array:
+    opacity = float(np.clip(12 / np.sqrt(len(cloud.predicted)), 0.25, 1))
+    ax.scatter(cloud.predicted, cloud.observed, marker_size(4) ** 2, color=colour, alpha=opacity, linewidths=0)
+    return cloud.predicted
+
+
+def _density(ax: Axes, cloud: _Cloud, colour: ColorType) -> Array:
+    bins = int(np.clip(np.sqrt(len(cloud.predicted)), 10, 60))
+    totals, across, up = np.histogram2d(cloud.predicted, cloud.observed, bins, weights=cloud.weights)
     light, dark = (sns.set_hls_values(colour, l=lightness) for lightness in (0.85, 0.12))
     shades = sns.blend_palette([light, colour, dark], as_cmap=True)
     ax.pcolormesh(across, up, np.ma.masked_equal(totals.T, 0), cmap=shades, norm="log")
     ax.use_sticky_edges = False
+    return cloud.predicted
+
+
+def _binned_means(ax: Axes, cloud: _Cloud, colour: ColorType) -> Array:
+    bins = _bins(cloud.predicted)
+    weight = np.bincount(bins, cloud.weights)
+    x, y = (np.bincount(bins, cloud.weights * values) / weight for values in (cloud.predicted, cloud.observed))
+    area = marker_size(6) ** 2 * np.maximum(weight / weight.max(), 0.1)
+    ax.scatter(x, y, area, color=colour, linewidths=0, zorder=3)
+    return x
+
+
+def _bins(predicted: Array) -> Array:
+    """About as many rows in each. Equal predictions stay together, and no bin is so small as to show a row."""
+    _, value, counts = np.unique(predicted, return_inverse=True, return_counts=True)
+    rows, so_far = len(predicted), np.cumsum(counts)
+    wanted = int(np.clip(np.sqrt(rows) / 3, 2, _MOST_BINS))
+    cuts = [0]
+    for cut in so_far[np.searchsorted(so_far, rows * np.arange(1, wanted) / wanted)].tolist():
+        if min(cut - cuts[-1], rows - cut) >= _LEAST_BIN_ROWS:
+            cuts.append(cut)
+    return np.searchsorted(cuts, so_far)[value] - 1

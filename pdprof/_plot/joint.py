@@ -1,6 +1,7 @@
 """The figure of a joint profile: a heat map, or lines where one variable has a few categories."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import seaborn as sns
@@ -24,6 +25,7 @@ from pdprof._result.joint import joint_dims
 from pdprof._stats.arrays import Array
 
 _MOST_LINES = 10
+_WIDE_CELL = 0.2  # of the axis
 _ROUNDING = 1e-5  # of the mean prediction, in a model that computes in float32
 
 
@@ -112,7 +114,7 @@ def _heat_maps(ds: xr.Dataset, panels: list[Where], scales: dict[str, Scale], op
         ax.grid(False)
         entries += _hatch_empty(ax, values) + _mark_sparse_points(ax, across, up, values)
         if is_effect and options.width is not None:
-            entries += _mark_negative(ax, across, up, values < -max(0.1 * np.abs(known).max(), noise))
+            entries += _mark_negative(ax, across, up, np.asarray(norm(values)))
         canvas.title(ax, title(ds, panel, options.labels))
         if not shares_scale or ax is canvas.axes[-1]:
             name = _name(ds if shares_scale else ds.isel(panel), options)
@@ -132,23 +134,23 @@ def _hatch_empty(ax: Axes, values: Array) -> Entries:
 
 def _mark_sparse_points(ax: Axes, across: Scale, up: Scale, values: Array) -> Entries:
     """A wide cell was computed at one point only."""
-    rows, columns = np.nonzero((up.stretch_ends[:, None] | across.stretch_ends) & ~np.isnan(values))
+    rows, columns = np.nonzero((_is_wide(up)[:, None] | _is_wide(across)) & ~np.isnan(values))
     if not len(rows):
         return []
-    dots = ax.plot(across.positions[columns], up.positions[rows], "o", color="white", markeredgecolor="black")[0]
-    dots.set(markersize=marker_size(2.5), markeredgewidth=0.4, clip_on=False, in_layout=False)
-    return [(_like(dots), "where a wide cell was computed")]
+    style: dict[str, Any] = {"linestyle": "none", "marker": "o", "color": "white", "markeredgecolor": "black"}
+    style |= {"markersize": marker_size(2.5), "markeredgewidth": 0.4}
+    ax.plot(across.positions[columns], up.positions[rows], clip_on=False, in_layout=False, **style)
+    return [(Line2D([], [], **style), "where a wide cell was computed")]
 
 
-def _mark_negative(ax: Axes, across: Scale, up: Scale, is_negative: Array) -> Entries:
-    """In grey, the two ends of a diverging scale look alike."""
-    rows, columns = np.nonzero(is_negative)
+def _is_wide(scale: Scale) -> Array:
+    return np.asarray(scale.stretch_ends & (np.diff(scale.edges) > _WIDE_CELL * np.ptp(scale.edges)))
+
+
+def _mark_negative(ax: Axes, across: Scale, up: Scale, shades: Array) -> Entries:
+    """In grey, the two ends of a diverging scale look alike. `shades` run from 0 to 1, with no effect in the middle."""
+    rows, columns = np.nonzero(shades < 0.45)
     x, y = (one.unflat((one.edges[1:] + one.edges[:-1]) / 2) for one in (across, up))
-    signs = ax.plot(x[columns], y[rows], "_", color="black", markersize=2.5, markeredgewidth=0.6)[0]
-    return [(_like(signs), "negative")] * bool(len(rows))
-
-
-def _like(line: Line2D) -> Line2D:
-    handle = Line2D([], [])
-    handle.update_from(line)
-    return handle
+    inks = np.where(shades[rows, columns] < 0.2, "white", "black").tolist()
+    ax.scatter(x[columns], y[rows], 5, inks, marker="_", linewidths=0.6)
+    return [(Line2D([], [], linestyle="none", marker="_", color="black", markersize=3), "negative")] * bool(len(rows))

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import offset_copy
 
-from pdprof._plot.sharing import drawn_on, give_up_room, side_by_side
+from pdprof._plot.sharing import drawn_on, lower_top, side_by_side
 from pdprof._plot.text import LITERAL, points, text_inches, wrapped
 
 Entries = list[tuple[Artist, str]]
@@ -51,7 +51,7 @@ def key_above_axes(axes: list[Axes], entries: Entries) -> None:
     place = partial(first.legend, loc="lower left", bbox_to_anchor=(0, 1), bbox_transform=corner)
     inches = _legend(place, drawn.entries, room)[1]
     for ax in beneath:
-        give_up_room(ax, "top", inches)
+        lower_top(ax, inches)
 
 
 def _colour(mark: Artist) -> str:

@@ -13,7 +13,7 @@ from pdprof._plot.looks import Looks, combinations, kinds_of, labels_along, name
 from pdprof._plot.marks import LOW_SUPPORT, curves_per_series
 from pdprof._plot.options import Labels, Options
 from pdprof._plot.scales import Scale
-from pdprof._plot.strip import GREY, STRIP_OPACITY
+from pdprof._plot.strip import GREY, strip_handle
 from pdprof._plot.text import foreground, marker_size
 from pdprof._plot.wording import Attrs, band_name
 from pdprof._result.band import MEANING, meaning
@@ -106,7 +106,7 @@ def _marks_of_rows(ds: xr.Dataset, looks: Looks, labels: Labels) -> Entries:
         if "observed_weight" in ds:
             entries.append(note(f"area of marks: {weight_name(ds.attrs, labels)}"))
     if "weight" in ds:
-        entries.append((Patch(color=GREY, alpha=STRIP_OPACITY, linewidth=0), f"bars: {weight_name(ds.attrs, labels)}"))
+        entries.append((strip_handle(), f"bars: {weight_name(ds.attrs, labels)}"))
     return entries
 
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import matplotlib as mpl
 import matplotlib.figure
+from matplotlib.rcsetup import cycler
 
+# "small", for legends and levels, then comes to 7 points.
 _PRINT = {
-    "font.size": 8, "axes.labelsize": 8, "axes.titlesize": 8, "xtick.labelsize": 7, "ytick.labelsize": 7,
+    "font.size": 8.4, "axes.labelsize": 8, "axes.titlesize": 8, "xtick.labelsize": 7, "ytick.labelsize": 7,
     "axes.labelpad": 2.5, "axes.titlepad": 4, "axes.linewidth": 0.6, "lines.linewidth": 1.2,
     "xtick.major.size": 2.5, "ytick.major.size": 2.5, "xtick.major.width": 0.6, "ytick.major.width": 0.6,
     "xtick.major.pad": 2, "ytick.major.pad": 2, "xtick.minor.pad": 2, "hatch.linewidth": 0.4,
@@ -24,7 +26,7 @@ def print_style(width: float | None) -> AbstractContextManager[None]:
     """In force while a figure of a given width is drawn."""
     if width is None:
         return nullcontext()
-    return _settings(_PRINT | ({} if is_themed() else {"axes.prop_cycle": mpl.cycler(color=_DARK_AND_LIGHT)}))
+    return _settings(_PRINT | ({} if is_themed() else {"axes.prop_cycle": cycler(color=_DARK_AND_LIGHT)}))
 
 
 def _settings(values: Any) -> AbstractContextManager[None]:

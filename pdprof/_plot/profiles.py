@@ -1,5 +1,6 @@
 """The figure of one-variable profiles."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pdprof._plot.canvas import Canvas
+from pdprof._plot.canvas import Canvas, check_panels
 from pdprof._plot.drawable import drawable, within_regions
 from pdprof._plot.legend import legend_entries
 from pdprof._plot.looks import Looks, Where, combinations, kinds_of, title, with_column_as_dimension
@@ -44,6 +45,7 @@ def draw_profiles(ds: xr.Dataset, options: Options) -> Figure:
     dims = [str(dim) for dim in ds["yhat"].dims if dim not in ("variable", grid_dim(ds))]
     looks = Looks.choose(ds, dims, options, unstyled=ds["ice"].dims if "ice" in ds else ())
     names = variable_names(ds) if given_order(options, "variable") else _most_important_first(ds)
+    check_panels(len(names) * math.prod(ds.sizes[dim] for dim in looks.facets))
     panels = [panel for name in names for panel in _panels(ds, name, looks, options)]
     sizes = [panel.scale.size(*options.panel_size(len(panels)), panel.with_missing) for panel in panels]
     canvas = Canvas(sizes, options, options.sharey)

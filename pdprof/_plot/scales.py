@@ -127,7 +127,7 @@ class Scale:
 
     @property
     def stretch_ends(self) -> Array:
-        return np.append(self.stretches, False) | np.append(False, self.stretches)
+        return np.asarray(np.append(self.stretches, False) | np.append(False, self.stretches))
 
     def size(self, width: float, height: float, with_missing: bool = False) -> tuple[float, float]:
         """The inches that a panel needs for its level names."""
@@ -158,7 +158,9 @@ class Scale:
         if self.linear_within is not None:
             getattr(ax, f"set_{which}scale")("asinh", linear_width=self.linear_within)
         is_users_scale = self.linear_within is None and getattr(ax, f"get_{which}scale")() != "linear"
-        if not is_users_scale:
+        if is_users_scale:
+            getattr(ax, f"set_autoscale{which}_on")(True)
+        else:
             getattr(ax, f"set_{which}lim")(*self.unflat(np.array([low - room, end])))
         rotation = self._rotation(inches, with_missing) if self.categorical and which == "x" else 0
         slot = 72 * (inches - 0.3) / (len(self.level_names) + 1)  # in points; a figure of a given width may be tight
@@ -171,7 +173,9 @@ class Scale:
             self._number_ticks(axis, inches * (high - low) / (end - low))
             if with_missing:
                 ticks = np.asarray(axis.get_majorticklocs())
-                axis.set_major_locator(ticker.FixedLocator(ticks[self.flat(ticks) <= high].tolist()))
+                clear = (text_inches("missing") + text_inches("0000")) / 2 / max(inches - 0.3, 0.3) * (end - low)
+                ticks = ticks[self.flat(ticks) <= min(high, gap - clear)]
+                axis.set_major_locator(ticker.FixedLocator(ticks.tolist()))
         if with_missing:
             axis.set_ticks([float(self.unflat(gap))], ["missing"], minor=True, style="italic", **style)
             divider = float(self.unflat(high + 0.3 * (gap - high)))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Literal
 from weakref import WeakKeyDictionary
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.category import StrCategoryFormatter
@@ -13,6 +13,7 @@ from matplotlib.scale import AsinhTransform
 
 from pdprof._plot.scales import Scale
 
+_PAD = 4  # pixels
 AT_MISSING = "_missing"  # the label of the marks that stand at "missing"
 
 
@@ -25,7 +26,7 @@ class Drawn:
     series: int = 0
     entries: list[tuple[Artist, str]] = field(default_factory=list)
     rows: dict[str, str] = field(default_factory=dict)  # of effects, with their wrapped text
-    room: dict[str, float] = field(default_factory=dict)  # the inches given up, by side
+    headroom: float = 0  # the inches given up to a legend
 
 
 _DRAWN: WeakKeyDictionary[Axes, Drawn] = WeakKeyDictionary()
@@ -40,7 +41,7 @@ def growing_limits(axes: list[Axes]) -> Iterator[None]:
     """Whatever these axes showed, or were set to show, is still in view afterwards."""
     for ax in axes:
         if not ax.has_data():  # it may have been cleared
-            _DRAWN[ax] = Drawn(room=drawn_on(ax).room)
+            _DRAWN[ax] = Drawn(headroom=drawn_on(ax).headroom)
     held = [
         (ax, which, getattr(ax, f"get_{which}lim")(), getattr(ax, f"get_autoscale{which}_on")())
         for ax in axes
@@ -73,7 +74,7 @@ def set_up_x(ax: Axes, scale: Scale, inches: float, with_missing: bool) -> Scale
     if earlier.scale is not None:
         scale = scale.beside(earlier.scale)
         for line in (line for one in siblings for line in one.lines if line.get_label() == AT_MISSING):
-            line.set_xdata([x + scale.gap - earlier.scale.gap for x in line.get_xydata()[:, 0]])  # type: ignore[call-overload, index]
+            line.set_xdata(np.asarray(line.get_xdata()) + scale.gap - earlier.scale.gap)
     elif scale.categorical and isinstance(ax.xaxis.get_major_formatter(), StrCategoryFormatter):
         scale = scale.after_levels([label.get_text() for label in ax.get_xticklabels()])
     elif _is_in_use(ax, "x") or ax.get_xscale() != "linear":
@@ -88,13 +89,31 @@ def set_up_x(ax: Axes, scale: Scale, inches: float, with_missing: bool) -> Scale
     return scale
 
 
-def give_up_room(ax: Axes, side: Literal["top", "bottom"], inches: float) -> None:
-    """Lower or raise one edge, where no layout engine will make room for what lies outside it."""
-    given = drawn_on(ax).room.get(side, 0.0)
-    if ax.figure.figure.get_layout_engine() is not None or inches <= given:
+def lower_top(ax: Axes, inches: float) -> None:
+    """Make room for a legend, where no layout engine will."""
+    drawn = drawn_on(ax)
+    if ax.figure.figure.get_layout_engine() is None and inches > drawn.headroom:
+        _shrink(ax, top=(inches - drawn.headroom) * ax.figure.dpi)
+        drawn.headroom = inches
+
+
+def keep_on_page(axes: list[Axes]) -> None:
+    """Move edges in until the labels below and beside them fit, where no layout engine will."""
+    if not axes or axes[0].figure.figure.get_layout_engine() is not None:
         return
-    drawn_on(ax).room[side] = inches
-    box = ax.get_position()
-    needed = min((inches - given) * ax.figure.dpi / ax.figure.bbox.height, box.height / 2)
-    ax.set_position((box.x0, box.y0 + needed * (side == "bottom"), box.width, box.height - needed))
+    below = [(ax, _PAD - box.y0) for ax in axes if (box := ax.xaxis.get_tightbbox()) and box.y0 < 0]
+    beside = [(ax, _PAD - box.x0) for ax in axes if (box := ax.yaxis.get_tightbbox()) and box.x0 < 0]
+    for ax in axes:
+        bottom = max((pixels for other, pixels in below if side_by_side(ax, other)), default=0)
+        left = max((pixels for other, pixels in beside if other is ax), default=0)
+        if bottom or left:
+            _shrink(ax, bottom=bottom, left=left)
+
+
+def _shrink(ax: Axes, top: float = 0, bottom: float = 0, left: float = 0) -> None:
+    """By so many pixels, and never by more than half."""
+    box, page = ax.get_position(), ax.figure.bbox
+    top, bottom = (min(pixels / page.height, box.height / 2) for pixels in (top, bottom))
+    left = min(left / page.width, box.width / 2)
+    ax.set_position((box.x0 + left, box.y0 + bottom, box.width - left, box.height - top - bottom))
     ax.set_in_layout(True)  # a later tight_layout() may still move it

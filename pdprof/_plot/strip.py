@@ -2,11 +2,12 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
+from matplotlib.path import Path
 from matplotlib.transforms import Bbox, ScaledTranslation, TransformedBbox, blended_transform_factory
 
 from pdprof._plot.scales import Scale
-from pdprof._plot.sharing import give_up_room
 from pdprof._plot.text import points
 from pdprof._stats.arrays import Array
 
@@ -18,16 +19,22 @@ def strip_inches() -> float:
     return 1.9 * points("medium") / 72
 
 
+def strip_handle() -> Line2D:
+    """A small histogram, which a legend's reader cannot take for a band."""
+    bars = Path([(-3, -1), (-3, 0), (-1, 0), (-1, 1.2), (1, 1.2), (1, -0.3), (3, -0.3), (3, -1), (-3, -1)], closed=True)
+    size = 2 * points("small")
+    return Line2D([], [], linestyle="none", marker=bars, markersize=size, color=GREY, alpha=STRIP_OPACITY, mew=0)
+
+
 def make_room(ax: Axes) -> None:
     """Lower the x axis. That resets its ticks, so it comes first."""
     ax.spines["bottom"].set_position(("outward", 72 * strip_inches()))
-    give_up_room(ax, "bottom", strip_inches())
 
 
 def draw_strip(ax: Axes, left: Array, right: Array, heights: Array) -> None:
     corners = np.column_stack([left, left, right, right]).ravel()
     tops = (np.outer(0.8 * heights / heights.max(), [0, 1, 1, 0]).ravel() - 1) * strip_inches()
-    from_foot = ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)
+    from_foot = ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)  # type: ignore[arg-type]
     bars = Polygon(np.column_stack([corners, tops]), facecolor=GREY, alpha=STRIP_OPACITY, linewidth=0, in_layout=False)
     bars.set_transform(blended_transform_factory(ax.transData, from_foot))
     ax.add_artist(bars)  # unlike add_patch, it leaves the limits alone

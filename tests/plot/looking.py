@@ -7,8 +7,17 @@ def curves_of(ax):
     return [line for line in ax.lines if line.get_zorder() == 3]
 
 
+def ticks_of(axis):
+    return [label.get_text().replace("\n", " ") for label in axis.get_ticklabels()]
+
+
+def label_of(axis):
+    return axis.get_label_text().replace("\n", " ")
+
+
 def legend_of(figure):
-    return [text.get_text().replace("\n", " ") for legend in figure.legends for text in legend.get_texts()]
+    legends = [*figure.legends, *(ax.get_legend() for ax in figure.axes if ax.get_legend())]
+    return [text.get_text().replace("\n", " ") for legend in legends for text in legend.get_texts()]
 
 
 def assert_readable(figure):

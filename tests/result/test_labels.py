@@ -34,7 +34,7 @@ def test_long_names_and_units_reach_the_grid(frame, tmp_path):
     df = frame.assign(day=pd.date_range("2020-01-01", periods=len(frame)))
     ds = described(df.explain.profile(additive, ["x", "z", "day"], grid=3), attrs)
     back = through_netcdf(ds, tmp_path / "several")
-    for one in (back.explain["x"], back.sel(variable="x").explain["x"], back.explain["x"].explain["x"]):
+    for one in (back.explain["x"], back.sel(variable="x").explain["x"], back.explain["x"].explain.center()):
         assert one.grid.attrs == attrs["x"]
     assert back.explain["z"].grid.attrs == {"long_name": "z"}
     assert through_netcdf(back.explain["day"], tmp_path / "day").grid.attrs == {"long_name": "day"}

@@ -80,6 +80,7 @@ def test_an_interpolated_result_has_no_weights_but_a_reversed_one_does(frame):
             method()
     close(finer.explain.center("first").yhat, finer.grid + 1)
     assert not finer.explain.plot().axes[0].patches
+    assert ds.explain.plot().axes[0].patches
     close(ds.isel(grid=slice(None, None, -1)).explain.importance(), frame.x.std(ddof=0))
 
 
