@@ -9,7 +9,7 @@ import xarray as xr
 from pdprof._result.reading import opened
 from pdprof._scores.correlation import corr_r
 from pdprof._scores.fit import pair_up
-from pdprof._types import Columns, Data, Method, PerRow
+from pdprof._types import Columns, Data, Method, Output, PerRow
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -185,7 +185,7 @@ def plot_fit(
     by: PerRow | None = None,
     exposure: PerRow | None = None,
     features: Columns | None = None,
-    output: Hashable | None = None,
+    output: Output = None,
     ax: AxesLike = None,
     col_wrap: int | None = None,
     sharey: bool = True,

@@ -10,7 +10,9 @@ from pdprof._stats.placement import curve_mean
 
 
 def along_grid(function: Any, ds: xr.Dataset, *arrays: xr.DataArray) -> xr.DataArray:
-    reduced: xr.DataArray = xr.apply_ufunc(function, *arrays, input_core_dims=[[grid_dim(ds)]] * len(arrays))
+    # Without keep_attrs, xarray 2025.1 strips the attributes of the inputs' own grid.
+    core = [[grid_dim(ds)]] * len(arrays)
+    reduced: xr.DataArray = xr.apply_ufunc(function, *arrays, input_core_dims=core, keep_attrs=True)
     return reduced
 
 

@@ -11,6 +11,9 @@ from tests.release.record import HERE, program_of, read, run_file, run_step
 from tests.release.snapshot import describe, differences
 from tests.release.surface import signatures, unused, watching
 
+# Release 0.1.0 gave the same numbers without this warning.
+pytestmark = pytest.mark.filterwarnings("ignore:The band was only moved with its curve")
+
 RECORDS = {path.parent.name: read(path.parent.name) for path in sorted(HERE.glob("*/program.py"))}
 STEPS = [(release, step.__name__) for release in RECORDS for step in program_of(release).STEPS]
 FILES = [(release, name[:-3]) for release, record in RECORDS.items() for name in record if name.endswith(".nc")]
