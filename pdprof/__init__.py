@@ -9,6 +9,7 @@ from pdprof._explain.diagnose import diagnose
 from pdprof._explain.interactions import interactions
 from pdprof._explain.joint import joint_profile
 from pdprof._explain.profile import profile
+from pdprof._models.wrap import wrap
 from pdprof._plot import plot_corr, plot_effects, plot_fit
 from pdprof._report import Report, report
 from pdprof._result.compare import compare
@@ -32,4 +33,5 @@ __all__ = [
     "r2",
     "report",
     "score",
+    "wrap",
 ]

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from pdprof._engines.base import Candidate, Engine, Sweep, Unsupported, Workload
+from pdprof._engines.layered import LayeredCandidate
 from pdprof._engines.pipeline import PipelineCandidate
 from pdprof._engines.predict import PredictEngine
 from pdprof._engines.probe import check_shortcut
 from pdprof._engines.trees.candidate import TreeCandidate
 from pdprof._errors import warn
+from pdprof._models.layers import Layer
 
 ENGINES = ("auto", "predict", "trees")
 
@@ -21,6 +23,8 @@ class EngineChooser:
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
         allowed = [one for one in CANDIDATES if workload.asked in ("auto", one.name)]
+        if isinstance(workload.model.adapter, Layer) and workload.asked != "predict":
+            allowed = [LayeredCandidate]  # which asks the others for the model inside
         self.candidates = [candidate(workload) for candidate in allowed]
 
     def engine(self, sweeps: list[Sweep], means_only: bool = False) -> Engine:

@@ -1,34 +1,57 @@
 """What pdprof asks of a model, with the answers for any object that has `predict`."""
 
-from collections.abc import Collection
+from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdprof._errors import listing, suggestion
 from pdprof._inputs.dtypes import floats, is_numeric
-from pdprof._inputs.frame import Label, as_labels, misread_hint, positions
+from pdprof._inputs.frame import Label, positions
+from pdprof._models.links import Inverse
+from pdprof._models.objectives import Objective
+from pdprof._models.offer import Offer
+from pdprof._models.target import FittedResponse
 from pdprof._stats.arrays import Array
+
+#: A fitted model of some library, and the rows in the form that it takes. Only its adapter knows their types.
+Fitted = Any
+ModelRows = Any
+
+_LABELS_BY_KIND = {
+    "classifier": "class labels",
+    "clusterer": "cluster numbers",
+    "outlier_detector": "the labels of inliers and outliers",
+}
 
 
 class NoProbabilitiesError(ValueError):
-    """A classifier has only labels or margins."""
+    """A model has only labels or margins."""
 
 
 class Adapter:
     """`threads` caps the model's own threads, where a Dask worker shares the cores."""
 
-    #: Whether `link` differs from `response`.
-    has_link = False
+    #: The top-level module of the library that the adapter is written for.
+    library: str | None = None
 
-    def __init__(self, model: Any, threads: int | None = None) -> None:
+    def __init__(self, model: Fitted, threads: int | None = None) -> None:
         self.model = model
         self.threads = threads
-        self.renamed: list[Any] | None = None
+        self.outer: Fitted = None  # the user's object, where `response` does not go through it
+        self.columns: list[Label] = []  # what it is given, once bound
+        self.inputs: list[Label] = []  # those of them that count as variables
+        self.renamed: list[Label] | None = None
 
     @property
-    def names(self) -> list[Any] | None:
+    def title(self) -> str:
+        return str(getattr(self.model, "__name__", type(self.model).__name__)).strip("<>")
+
+    # Its inputs
+
+    @property
+    def names(self) -> list[Label] | None:
         """The columns that the model was fitted on, in order."""
         names = getattr(self.model, "feature_names_in_", None)
         return None if names is None else np.asarray(names).tolist()
@@ -36,84 +59,191 @@ class Adapter:
     @property
     def width(self) -> int | None:
         """How many columns it takes, for a model that records no names."""
-        return getattr(self.model, "n_features_in_", None)
+        width = getattr(self.model, "n_features_in_", None)
+        if width is None and "ngboost" in libraries_of(self.model):
+            return int(self.model.n_features)  # it would take further columns without a word
+        return width
 
     @property
-    def classes(self) -> list[Any] | None:
-        classes = getattr(self.model, "classes_", None)
-        return None if classes is None else np.asarray(classes).tolist()
+    def takes_text(self) -> bool:
+        """Whether it takes a list of documents, and no table."""
+        return hasattr(self.model, "build_analyzer")
 
     @property
-    def response_name(self) -> Any:
+    def takes_all(self) -> bool:
+        """Whether nothing is known of its columns, so that it is given the whole frame."""
+        return self.names is None and self.width is None and not self.takes_text
+
+    @property
+    def exposure(self) -> Label | None:
+        """The column whose log is added to its margin."""
         return None
 
-    def response(self, rows: Any) -> Any:
+    def bind(self, offer: Offer) -> None:
+        self.columns = self.match(offer)
+        positions(offer.schema, self.columns, "features")
+        self.inputs = offer.free if self.takes_all else self.columns
+
+    def match(self, offer: Offer) -> list[Label]:
+        """The frame's columns that the model takes, in its order."""
+        if self.takes_text:
+            return [offer.text_column()]
+        if self.names is not None:
+            columns, self.renamed = offer.by_name(self.names)
+            return columns
+        return offer.labels if self.width is None else offer.by_position(self.width)
+
+    def prepare(self, frame: pd.DataFrame) -> ModelRows:
+        """The bound columns, in the form that the model takes."""
+        if self.takes_text:
+            return frame.iloc[:, 0].astype(object)
+        if self.renamed is not None:
+            return frame.set_axis(self.renamed, axis=1)
+        return as_matrix(frame) if self.names is None and self.width is not None else frame
+
+    # Its outputs
+
+    @property
+    def classes(self) -> list[Hashable] | None:
+        classes = getattr(self.model, "classes_", None)
+        if classes is None or any(np.ndim(one) for one in classes):  # a list of classes for each target
+            return None
+        return list(np.asarray(classes).tolist())
+
+    @property
+    def has_independent_classes(self) -> bool:
+        """Whether each class is scored against the rest, so that the probabilities need not add up to 1."""
+        return False
+
+    @property
+    def is_regressor(self) -> bool:
+        return estimator_type(self.model) == "regressor"
+
+    @property
+    def quantiles(self) -> list[float] | None:
+        """The level of each output, for a model of several."""
+        return None
+
+    @property
+    def output_labels(self) -> list[Hashable] | None:
+        """Of outputs that are not classes."""
+        return None if self.quantiles is None else list(self.quantiles)
+
+    @property
+    def has_ordered_outputs(self) -> bool:
+        """Whether `output=` may also pick one by its position."""
+        return self.quantiles is not None
+
+    @property
+    def label_kind(self) -> str | None:
+        """What `predict` gives, if that is labels."""
+        kind = estimator_type(self.model)
+        if getattr(self.model, "classes_", None) is not None and kind != "regressor":
+            kind = "classifier"
+        elif kind is None and (hasattr(self.model, "cluster_centers_") or hasattr(self.model, "labels_")):
+            kind = "clusterer"
+        return _LABELS_BY_KIND.get(kind or "")
+
+    @property
+    def objective(self) -> Objective:
+        """What it was fitted to minimise."""
+        return None
+
+    @property
+    def fitted_response(self) -> FittedResponse | None:
+        """What it was fitted to, if it keeps that."""
+        return None
+
+    @property
+    def response_name(self) -> Label | None:
+        return None if self.fitted_response is None else self.fitted_response.name
+
+    @property
+    def public_method(self) -> str | None:
+        """The model's method that gives the response, if one does."""
+        return "predict_proba" if hasattr(self.model, "predict_proba") else "predict"
+
+    @property
+    def is_overridden(self) -> bool:
+        """Whether a subclass from outside the library predicts in its own way."""
+        method = self.public_method
+        owner = next((base for base in type(self.model).__mro__ if method in vars(base)), None)
+        return self.library is not None and owner is not None and owner.__module__.partition(".")[0] != self.library
+
+    def response(self, rows: ModelRows) -> object:
         if hasattr(self.model, "predict_proba"):
             return self.model.predict_proba(rows)
-        if self.classes is not None:
-            remedy = 'Pass scale="link" for its decision function' if self.has_link else "Pass a callable"
-            raise NoProbabilitiesError(
-                f"{type(self.model).__name__} gives class labels and no probabilities, and labels cannot be "
-                f"averaged. {remedy}, or fit a model that has predict_proba."
-            )
+        if self.label_kind is not None:
+            raise no_probabilities(self)
+        if not hasattr(self.model, "predict"):
+            raise TypeError(f"{self.title} has no predict(). Pass a callable that gives a number for each row.")
         return self.model.predict(rows)
 
-    def link(self, rows: Any) -> Any:
-        return self.response(rows)
+    def own_answer(self, rows: ModelRows) -> object | None:
+        """From the public method of the user's object, where `response` takes another route."""
+        method = getattr(self.outer, self.public_method or "", None)
+        return None if method is None else method(rows)
+
+    # Its link
+
+    @property
+    def inverse_link(self) -> Inverse | None:
+        """None for the identity, and where the library does not say."""
+        return None
+
+    @property
+    def has_link(self) -> bool:
+        """Whether `link` differs from `response`."""
+        return self.inverse_link is not None or hasattr(self.model, "decision_function")
 
     @property
     def is_identity(self) -> bool:
         """Whether the response is known to be its own link."""
         return False
 
-    def prepare(self, frame: pd.DataFrame) -> Any:
-        """The bound columns, in the form that the model takes."""
-        if self.renamed is not None:
-            return frame.set_axis(self.renamed, axis=1)
-        return as_matrix(frame) if self.names is None and self.width is not None else frame
+    @property
+    def link_in_doubt(self) -> bool:
+        """Whether it may have the identity, though that is not known."""
+        return self.is_overridden
 
-    def bind(self, schema: pd.DataFrame, features: Any, set_aside: Collection[Label]) -> list[Label]:
-        """The frame's columns that the model takes, in its order. Those `set_aside` are never guessed."""
-        offered = list(schema.columns) if features is None else as_labels(features, schema, "features")
-        if self.names is not None:
-            columns = self._by_name(self.names, offered, features is not None, schema)
-        elif self.width is not None:
-            columns = self._by_position(self.width, offered, features is not None, set_aside)
-        else:
-            columns = offered
-        positions(schema, columns, "features")
-        return columns
+    def link(self, rows: ModelRows) -> object:
+        return self.model.decision_function(rows) if self.has_link else self.response(rows)
 
-    def _by_name(self, names: list[Any], offered: list[Label], given: bool, schema: pd.DataFrame) -> list[Label]:
-        # Libraries store labels as text, and LightGBM turns spaces into underscores.
-        spelled = {str(label).replace(" ", "_"): label for label in offered}
-        spelled |= {str(label): label for label in offered}
-        absent = [name for name in names if str(name) not in spelled]
-        if not absent:
-            return [spelled[str(name)] for name in names]
-        if given and len(offered) == len(names):
-            pairs = zip(names, offered, strict=True)
-            self.renamed = [label if spelled.get(str(name)) == label else name for name, label in pairs]
-            return offered
-        raise KeyError(
-            f"The model was fitted on {listing(absent)}, which {'features' if given else 'the frame'} lacks. "
-            f"{suggestion(absent[0], offered)}{misread_hint(schema)} If the columns were renamed, list all "
-            f"{len(names)} in the model's order with features=."
+    def answer(self, rows: ModelRows, scale: str) -> object:
+        return self.link(rows) if scale == "link" else self.response(rows)
+
+    def displaced_intercept(self) -> Array:
+        """The part of the margin that an offset replaces, by output."""
+        return np.zeros(1)
+
+    # Survival models
+
+    @property
+    def has_proportional_hazards(self) -> bool:
+        return False
+
+    def in_wrap(self) -> "Adapter":
+        """The adapter to use inside `wrap`, where proportional hazards give the relative hazard."""
+        return self
+
+    def survival(self, rows: ModelRows, times: Array) -> Array:
+        """The probability of surviving, by (row, time)."""
+        raise TypeError(
+            f"times= needs a survival model of lifelines or scikit-survival, or statsmodels' PHReg, and "
+            f"{self.title} is none. Pass a callable that returns a DataFrame with a column for each time."
         )
 
-    def _by_position(self, width: int, offered: list[Label], given: bool, set_aside: Collection[Label]) -> list[Label]:
-        if not given:
-            offered = [label for label in offered if label not in set_aside]
-            numbered = [label for label in offered if label in range(width)]
-            if len(numbered) == width:
-                # Out of order, 0..n-1 may be the order of fitting or a later shuffle.
-                offered = numbered if numbered == list(range(width)) else []
-        if len(offered) != width:
-            raise ValueError(
-                f"The model was fitted on {width} columns without names, and it is not clear which these are. "
-                f"List all {width} in the order of fitting with features=, or pass a callable that selects them."
-            )
-        return offered
+
+def libraries_of(model: object) -> set[str]:
+    return {base.__module__.partition(".")[0] for base in type(model).__mro__}
+
+
+def estimator_type(model: Fitted) -> str | None:
+    """As scikit-learn's conventions give it, old or new."""
+    with suppress(AttributeError):
+        if kind := model.__sklearn_tags__().estimator_type:
+            return str(kind)
+    return getattr(model, "_estimator_type", None)
 
 
 def as_matrix(frame: pd.DataFrame) -> Array:
@@ -125,5 +255,16 @@ def as_matrix(frame: pd.DataFrame) -> Array:
     return frame.to_numpy(dtype=object, copy=True)
 
 
-def not_fitted(model: Any) -> ValueError:
+def not_fitted(model: object) -> ValueError:
     return ValueError(f"The {type(model).__name__} is not fitted. Call its fit() first, and pass the fitted result.")
+
+
+def no_probabilities(adapter: Adapter) -> NoProbabilitiesError:
+    if adapter.has_link:
+        remedy = 'Pass scale="link" for its decision function'
+    else:
+        remedy = "For the share of one label, pass lambda d: model.predict(d) == that label"
+    return NoProbabilitiesError(
+        f"{adapter.title} gives {adapter.label_kind} and no probabilities, and labels cannot be averaged. "
+        f"{remedy}, or fit a model that has predict_proba."
+    )

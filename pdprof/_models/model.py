@@ -1,6 +1,6 @@
 """A model in two steps: bound to a frame's columns, and then probed, which tells its outputs."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -9,13 +9,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pdprof._errors import check_choice, listing
+from pdprof._errors import listing
 from pdprof._inputs.dtypes import describe, looks_like_numbers
 from pdprof._inputs.frame import Label, select
 from pdprof._models.adapter import Adapter
+from pdprof._models.binding import as_wrapped, bound_adapter
+from pdprof._models.exposure import PerExposure, warn_of_counts_beside_rates
+from pdprof._models.layers import Inverted, Layer, Shifted
+from pdprof._models.objectives import Objective, quantile
+from pdprof._models.offer import Offer
 from pdprof._models.outputs import Outputs
-from pdprof._models.registry import adapt
 from pdprof._models.returned import Returned, read_predictions
+from pdprof._models.rules import CHECKED_ROWS, check_rules, choose_scale
 from pdprof._stats.arrays import Array
 from pdprof._types import Columns, Output
 
@@ -24,6 +29,7 @@ OWN_ROWS = "its rows as they are"
 
 @dataclass(frozen=True)
 class BoundModel:
+    given: object  # the user's model
     adapter: Adapter
     columns: list[Label]  # what it is given
     inputs: list[Label]  # those of them that are not the target or the like
@@ -41,21 +47,16 @@ class BoundModel:
         scale: str | None = "response",
         output: Output = None,
         threads: int | None = None,
+        exposure: Label | None = None,
+        examples: Callable[[], pd.DataFrame] | None = None,
     ) -> Self:
-        """A `scale` of None means the link where the model has one."""
-        adapter = adapt(model, threads)
-        if scale is None:
-            scale = "link" if adapter.has_link else "response"
-        check_choice("scale", scale, ("response", "link"))
-        if scale == "link" and not adapter.has_link and not adapter.is_identity:
-            raise ValueError(
-                f'scale="link" needs a raw margin, and this {type(model).__name__} has none that pdprof knows. '
-                'Use scale="response", or pass a callable that returns the margin.'
-            )
-        columns = adapter.bind(schema, features, set_aside)
-        takes_all = features is None and adapter.names is None and adapter.width is None
-        inputs = [label for label in columns if not (takes_all and label in set_aside)]
-        return cls(adapter, columns, inputs, scale, output)
+        """A `scale` of None means the link where the model has one.
+
+        With `exposure`, it predicts per unit of that column. `examples` gives real rows where `schema` has none.
+        """
+        offer = Offer(schema, features, set_aside, examples)
+        adapter = bound_adapter(model, offer, threads, exposure)
+        return cls(model, adapter, adapter.columns, adapter.inputs, choose_scale(adapter, scale), output)
 
     @cached_property
     def classes(self) -> list[Hashable] | None:
@@ -64,8 +65,34 @@ class BoundModel:
     def on_scale(self, scale: str) -> Self:
         return replace(self, scale=scale)
 
+    @property
+    def title(self) -> str:
+        return self.adapter.title
+
+    @property
+    def exposure(self) -> Label | None:
+        """The column that the model is known to take as its exposure."""
+        return self.adapter.exposure
+
+    @property
+    def is_divided(self) -> bool:
+        """Whether it predicts counts, and these are divided by the call's exposure."""
+        return isinstance(self.adapter, PerExposure)
+
+    def check_target(self, target: pd.Series, is_column: bool) -> None:
+        """Raise WrongScaleError, or warn, if these are not the values that the predictions stand for."""
+        fitted = self.adapter.fitted_response
+        if fitted is not None:
+            fitted.check(target, is_column)
+
     def ask(self, batch: pd.DataFrame, purpose: str) -> Returned:
-        """All outputs, for a frame of exactly `columns` that the model is free to overwrite."""
+        """All outputs, for a frame of exactly `columns` that the model is free to overwrite. Checks the rules."""
+        few = batch.iloc[:CHECKED_ROWS].reset_index(drop=True).copy()
+        returned = self._answer(batch, purpose)
+        check_rules(self.adapter, few, self.scale)
+        return returned
+
+    def _answer(self, batch: pd.DataFrame, purpose: str) -> Returned:
         # With labels 0..n-1, a returned Series can be put back in order whatever the user's index is.
         batch.index = pd.RangeIndex(len(batch))
         length = len(batch)
@@ -73,24 +100,68 @@ class BoundModel:
             return read_predictions(self.call(self.adapter, self.adapter.prepare(batch)), length)
 
     def call(self, adapter: Adapter, rows: object) -> object:
-        return adapter.link(rows) if self.scale == "link" else adapter.response(rows)
+        return adapter.answer(rows, self.scale)
 
     def probed(self, returned: Returned) -> "Predictor":
         """The model with its outputs settled by one of its answers."""
         total, classes = self._with_first_class(returned.values).shape[1], self.classes
         if classes is not None and len(classes) != total:
             raise ValueError(f"The model has {len(classes)} classes but returned {total} columns. Pass a callable.")
-        offered = classes or returned.labels or list[Hashable](range(total))
+        offered = classes or self.adapter.output_labels or returned.labels or list[Hashable](range(total))
         bound = {field.name: getattr(self, field.name) for field in fields(BoundModel)}
-        return Predictor(**bound, outputs=Outputs.choose(self.output, offered, classes is not None))
+        outputs = Outputs.choose(self.output, offered, classes is not None, self.adapter.has_ordered_outputs)
+        return Predictor(**bound, outputs=outputs)
 
     def _with_first_class(self, values: Array) -> Array:
         """A binary model may give its second class alone; a multinomial one, margins against its first."""
         if self.classes is None or values.shape[1] != len(self.classes) - 1:
             return values
         margin = -values if len(self.classes) == 2 else np.zeros_like(values)
-        first = 1 - values if self.scale == "response" else margin
+        first = 1 - values.sum(axis=1, keepdims=True) if self.scale == "response" else margin
         return np.hstack([first[:, :1], values])
+
+    # For refitting: the model under `wrap` and the automatic dummies
+
+    @property
+    def inner_model(self) -> object:
+        wrapped = as_wrapped(self.given)
+        return self.given if wrapped is None else wrapped.innermost
+
+    def around(self, inner_model: object) -> object:
+        """What the user would have given, had they fitted this model instead."""
+        wrapped = as_wrapped(self.given)
+        return inner_model if wrapped is None else wrapped.around(inner_model)
+
+    @property
+    def inner_adapter(self) -> Adapter:
+        """The bound adapter of `inner_model`, whose `prepare` takes `inner_inputs`."""
+        return self._layers[-1].inner if self._layers else self.adapter
+
+    def inner_inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The columns that `inner_model` takes, for a frame of the user's."""
+        rows = select(frame, self.columns)
+        for layer in self._layers:
+            rows = layer.inner_frame(rows)
+        return rows
+
+    def inner_offset(self, frame: pd.DataFrame) -> Array | None:
+        """What `wrap` adds to each row's margin."""
+        shifts = [layer.amounts(frame)[:, 0] for layer in self._layers if isinstance(layer, Shifted)]
+        return np.sum(shifts, axis=0) if shifts else None
+
+    @property
+    def inverse(self) -> Callable[[Array], object] | None:
+        """That of `wrap`."""
+        return next((layer.inverse for layer in self._layers if isinstance(layer, Inverted)), None)
+
+    @property
+    def _layers(self) -> list[Layer]:
+        """Those that pdprof put around the model, outermost first."""
+        layers, adapter = [], self.adapter
+        while isinstance(adapter, Layer) and adapter.model is None:
+            layers.append(adapter)
+            adapter = adapter.inner
+        return layers
 
 
 @dataclass(frozen=True)
@@ -102,6 +173,15 @@ class Predictor(BoundModel):
     @property
     def width(self) -> int:
         return len(self.outputs.picked)
+
+    @property
+    def objective(self) -> Objective:
+        """Of a model of several quantiles, that of the one picked."""
+        levels = self.adapter.quantiles
+        return quantile(levels[self.outputs.picked[0]]) if levels and self.width == 1 else self.adapter.objective
+
+    def ask(self, batch: pd.DataFrame, purpose: str) -> Returned:
+        return self._answer(batch, purpose)
 
     def predict(self, frame: pd.DataFrame) -> Array:
         """For a frame of the user's."""
@@ -115,6 +195,24 @@ class Predictor(BoundModel):
         if values.shape[1] == 1 and self.outputs.picked == [1] and len(self.classes or []) == 2:
             return values
         return self.outputs.pick(self._with_first_class(values))
+
+
+def predict_frame(model: object, frame: pd.DataFrame, features: Columns | None) -> "pd.Series[float] | pd.DataFrame":
+    bound = BoundModel.bind(model, frame, features=features)
+    returned = bound.ask(select(frame, bound.columns).copy(), OWN_ROWS)
+    predictor = bound.probed(returned)
+    values = predictor.select(returned.values)
+    if predictor.outputs.is_dimension:
+        return pd.DataFrame(values, frame.index, predictor.outputs.labels)
+    return pd.Series(values[:, 0], frame.index)
+
+
+def warn_of_mixed_exposure(
+    models: Mapping[Label, BoundModel], schema: pd.DataFrame, examples: Callable[[], pd.DataFrame] | None = None
+) -> None:
+    """For models, by name, that are compared without `exposure=`."""
+    adapters = {name: model.adapter for name, model in models.items()}
+    warn_of_counts_beside_rates(adapters, Offer(schema, examples=examples))
 
 
 @contextmanager

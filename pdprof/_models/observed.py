@@ -7,7 +7,8 @@ import pandas as pd
 
 from pdprof._errors import listing
 from pdprof._inputs.dtypes import is_numeric, to_numbers
-from pdprof._inputs.levels import codes_in
+from pdprof._inputs.levels import factorise
+from pdprof._models.outputs import as_offered
 from pdprof._stats.moments import Numbers
 
 
@@ -16,7 +17,10 @@ def observed_values(target: pd.Series, classes: list[Any] | None, shown: list[An
     name = "target" if target.name is None else f"target {target.name!r}"
     if classes is None or shown is None:
         return [to_numbers(target, name)]
-    codes, missing = codes_in(target, classes), target.isna().to_numpy()
+    codes, levels = factorise(target)
+    known = [as_offered(level, classes) for level in levels]
+    codes = np.array([*(classes.index(level) if level in classes else -1 for level in known), -1])[codes]
+    missing = target.isna().to_numpy()
     unknown = (codes < 0) & ~missing
     if not unknown.any():
         return [Numbers.of((codes == classes.index(label)).astype(float), missing) for label in shown]

@@ -6,7 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from pdprof._errors import listing, suggestion
+from pdprof._errors import is_real, listing, suggestion
 from pdprof._inputs.frame import Label
 from pdprof._stats.arrays import Array
 from pdprof._types import Output
@@ -20,7 +20,8 @@ class Outputs:
     total: int
 
     @classmethod
-    def choose(cls, wanted: Output, offered: list[Hashable], are_classes: bool) -> Self:
+    def choose(cls, wanted: Output, offered: list[Hashable], are_classes: bool, by_position: bool = False) -> Self:
+        """With `by_position`, a whole number picks by position, unless the labels are whole numbers themselves."""
         total = len(offered)
         if wanted is None:
             if total == 1:
@@ -29,6 +30,10 @@ class Outputs:
             return cls(picked, [offered[index] for index in picked], len(picked) > 1, total)
         several = pd.api.types.is_list_like(wanted) and not isinstance(wanted, tuple)
         labels: list[Label] = list(dict.fromkeys(wanted)) if several else [wanted]  # type: ignore[arg-type]
+        aliases: dict[Hashable, Hashable] = {}
+        if by_position and not any(is_real(label) and float(str(label)).is_integer() for label in offered):
+            aliases = dict(enumerate(offered))
+        labels = [aliases.get(label, as_offered(label, offered)) for label in labels]
         unknown = [label for label in labels if label not in offered]
         if unknown or not labels:
             raise KeyError(
@@ -45,3 +50,11 @@ class Outputs:
                 "It must return the same columns for any rows."
             )
         return values if self.picked == list(range(self.total)) else values[:, self.picked]
+
+
+def as_offered(label: Hashable, offered: list[Hashable]) -> Hashable:
+    """statsmodels keeps the levels of a multinomial model as text, numbers too."""
+    if label in offered or isinstance(label, str):
+        return label
+    forms = [str(label), *([f"{label:.0f}"] if isinstance(label, float) and label.is_integer() else [])]
+    return next((form for form in forms if form in offered), label)

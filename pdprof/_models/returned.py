@@ -16,16 +16,20 @@ class Returned(NamedTuple):
     labels: list[Hashable] | None  # of the outputs, if they came with any
 
 
-def read_predictions(returned: Any, length: int) -> Returned:
-    """The model's rows were indexed 0..length-1."""
+def read_predictions(returned: Any, length: int | None = None) -> Returned:
+    """The model's rows were indexed 0..length-1. Without `length`, their number is not checked."""
+    if hasattr(returned, "detach") and hasattr(returned, "cpu"):  # a tensor, perhaps with a gradient
+        returned = returned.detach().cpu().double().numpy()
     labels: list[Hashable] | None = None
     if isinstance(returned, pd.Series | pd.DataFrame):
         labels = list(returned.columns) if isinstance(returned, pd.DataFrame) else None
-        returned = _in_given_order(returned, length)
+        returned = in_given_order(returned, length or len(returned))
     elif isinstance(returned, list) and returned and np.ndim(returned[0]) == 2:
         returned = _positive_classes(returned)
     if not isinstance(returned, pd.Series | pd.DataFrame | np.ma.MaskedArray):
         returned = np.asarray(returned)
+    if length is None:
+        length = len(returned) if returned.ndim else 1
     if returned.ndim not in (1, 2) or len(returned) != length or not returned.size:
         raise ValueError(
             f"The model returned shape {returned.shape} for {length} rows. It must return one prediction for "
@@ -43,7 +47,7 @@ def read_predictions(returned: Any, length: int) -> Returned:
     return Returned(np.column_stack([floats(values) for _, values in table.items()]), labels)
 
 
-def _in_given_order(returned: Any, length: int) -> Any:
+def in_given_order(returned: Any, length: int) -> Any:
     """A model that sorts or groups its rows returns the given labels in another order."""
     index, given = returned.index, pd.RangeIndex(length)
     if len(index) != length or index.equals(given):

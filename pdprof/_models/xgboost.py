@@ -2,28 +2,41 @@
 
 import copy
 import json
-from collections.abc import Collection
+from collections.abc import Hashable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 import xgboost
 
 from pdprof._errors import listing
 from pdprof._inputs.dtypes import to_numbers
 from pdprof._inputs.frame import Label, column
-from pdprof._inputs.levels import codes_in, factorise, in_order
-from pdprof._models.adapter import Adapter, NoProbabilitiesError, not_fitted
+from pdprof._inputs.levels import codes_in, factorise
+from pdprof._models import links
+from pdprof._models.adapter import Adapter, Fitted, ModelRows, NoProbabilitiesError, not_fitted
+from pdprof._models.objectives import MEDIAN, Objective, as_typed, quantile, tweedie
+from pdprof._models.offer import Offer
 from pdprof._stats.arrays import Array
 
-_WITH_LINK = ("binary:", "multi:", "survival:", "count:poisson", "reg:logistic", "reg:gamma", "reg:tweedie")
+_OBJECTIVES: dict[str, Objective] = {
+    "reg:squarederror": "squared", "reg:absoluteerror": MEDIAN, "count:poisson": "poisson", "reg:gamma": "gamma",
+    **dict.fromkeys(("binary:logistic", "binary:logitraw", "reg:logistic", "multi:softprob", "multi:softmax"), "log"),
+}  # fmt: skip
+_INVERSES: dict[str, links.Inverse] = {
+    **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"), np.exp),
+    **dict.fromkeys(("binary:logistic", "binary:logitraw", "reg:logistic"), links.logistic),
+    **dict.fromkeys(("multi:softprob", "multi:softmax"), links.softmax),
+}
+_WITHOUT_PROBABILITIES = ("binary:logitraw", "multi:softmax")  # they are computed here, from the margins
 
 
 class XGBoostAdapter(Adapter):
-    def __init__(self, model: Any, threads: int | None = None) -> None:
+    library = "xgboost"
+
+    def __init__(self, model: Fitted, threads: int | None = None) -> None:
         self.is_wrapper = hasattr(model, "get_booster")
         if self.is_wrapper and not model.__sklearn_is_fitted__():
             raise not_fitted(model)
@@ -32,7 +45,7 @@ class XGBoostAdapter(Adapter):
         if threads:
             self.booster.set_param("nthread", threads)
         self.config = json.loads(self.booster.save_config())["learner"]
-        self.objective: str = self.config["objective"]["name"]
+        self.loss: str = self.config["objective"]["name"]
         self.levels: dict[int, list[Any]] = {}
 
     @cached_property
@@ -41,8 +54,8 @@ class XGBoostAdapter(Adapter):
         return learner
 
     @cached_property
-    def names(self) -> list[Any] | None:
-        names: list[Any] | None = self.booster.feature_names
+    def names(self) -> list[Label] | None:
+        names: list[Label] | None = self.booster.feature_names
         return names
 
     @property
@@ -50,35 +63,60 @@ class XGBoostAdapter(Adapter):
         return int(self.booster.num_features())
 
     @property
-    def classes(self) -> list[Any] | None:
+    def classes(self) -> list[Hashable] | None:
         shape = self.config["learner_model_param"]
         if int(shape["num_target"]) > 1:
             return None
-        if not self.is_wrapper and self.objective.startswith(("binary:", "multi:")):
+        if not self.is_wrapper and self.loss.startswith(("binary:", "multi:")):
             return list(range(max(int(shape["num_class"]), 2)))
         return super().classes
 
     @property
-    def has_link(self) -> bool:  # type: ignore[override]
-        return self.objective.startswith(_WITH_LINK)
+    def _levels_of_quantiles(self) -> list[float]:
+        stored = self.config["objective"].get("quantile_loss_param", {}).get("quantile_alpha", "")
+        return [as_typed(level) for level in stored.strip("[]()").split(",") if level.strip()]
+
+    @property
+    def quantiles(self) -> list[float] | None:
+        return self._levels_of_quantiles if len(self._levels_of_quantiles) > 1 else None
+
+    @property
+    def objective(self) -> Objective:
+        if len(self._levels_of_quantiles) == 1:
+            return quantile(self._levels_of_quantiles[0])
+        if self.loss == "reg:tweedie":
+            return tweedie(self.config["objective"]["tweedie_regression_param"]["tweedie_variance_power"])
+        return None if callable(getattr(self.model, "objective", None)) else _OBJECTIVES.get(self.loss)
+
+    @property
+    def public_method(self) -> str | None:
+        return None if self.loss in _WITHOUT_PROBABILITIES else super().public_method
+
+    @property
+    def inverse_link(self) -> links.Inverse | None:
+        return _INVERSES.get(self.loss)
+
+    @property
+    def has_link(self) -> bool:
+        return self.loss in _INVERSES or self.loss == "binary:hinge"
 
     @property
     def is_identity(self) -> bool:
         return not self.has_link
 
-    def bind(self, schema: pd.DataFrame, features: Any, set_aside: Collection[Label]) -> list[Label]:
-        columns = super().bind(schema, features, set_aside)
+    def match(self, offer: Offer) -> list[Label]:
+        columns = super().match(offer)
         if "c" in (self.booster.feature_types or []):
             booster = self.dump["gradient_booster"]
             stored = booster.get("gbtree", booster)["model"].get("cats", {}).get("enc", [])
             self.levels = {
-                index: _fitted_levels(entry, column(schema, columns[index]))
+                index: _fitted_levels(entry, column(offer.schema, columns[index]))
                 for index, entry in enumerate(stored)
                 if entry["values"]
             }
         return columns
 
-    def prepare(self, frame: pd.DataFrame) -> Any:
+    def prepare(self, frame: pd.DataFrame) -> ModelRows:
         # XGBoost's own re-coding refuses plain text and unused levels, and garbles non-ASCII ones.
         return self.matrix(frame) if self.levels else super().prepare(frame)
 
@@ -98,19 +136,28 @@ class XGBoostAdapter(Adapter):
             columns.append(np.where(codes < 0, np.nan, codes))
         return np.stack(columns).T
 
-    def response(self, rows: Any) -> Any:
-        if self.objective == "binary:hinge":
+    def response(self, rows: ModelRows) -> object:
+        if self.loss == "binary:hinge":
             raise NoProbabilitiesError('XGBoost gives no probabilities under hinge loss. Pass scale="link".')
-        if self.objective == "binary:logitraw":
-            return scipy.special.expit(self.link(rows))
-        if self.objective == "multi:softmax":
-            return scipy.special.softmax(self.link(rows), axis=1)
+        if self.loss in _WITHOUT_PROBABILITIES:
+            margin = np.asarray(self.link(rows))
+            return _INVERSES[self.loss](margin.reshape(len(margin), -1))
         return super().response(rows) if self.is_wrapper else self._boost(rows, "value")
 
-    def link(self, rows: Any) -> Any:
+    def link(self, rows: ModelRows) -> object:
         return self.model.predict(rows, output_margin=True) if self.is_wrapper else self._boost(rows, "margin")
 
-    def _boost(self, rows: Any, wanted: str) -> Any:
+    def displaced_intercept(self) -> Array:
+        """A `base_margin` takes the place of `base_score`, where other libraries add their offset to it."""
+        outputs = max(int(self.config["learner_model_param"][key]) for key in ("num_class", "num_target"))
+        row = np.zeros((1, self.width))
+        usual, without = (
+            self.booster.predict(xgboost.DMatrix(row, base_margin=base), output_margin=True, validate_features=False)
+            for base in (None, np.zeros((1, outputs)))
+        )
+        return np.ravel(usual.astype(float) - without)
+
+    def _boost(self, rows: ModelRows, wanted: str) -> object:
         if self.config["gradient_booster"]["name"] == "gblinear":
             return self.booster.predict(xgboost.DMatrix(rows), output_margin=wanted == "margin")
         return self.booster.inplace_predict(rows, predict_type=wanted)
@@ -123,18 +170,34 @@ def _fitted_levels(stored: dict[str, Any], values: pd.Series) -> list[Any]:
     if text.isascii():
         return [text[start:end].decode() for start, end in pairwise(stored["offsets"])]
     # Non-ASCII levels are stored cut short, so they can be recognised but not read.
-    declared = list(getattr(values.dtype, "categories", []))
-    present = in_order(factorise(values)[1], None)
-    for levels in (
-        declared,
-        in_order(declared, None),
-        present,
-        [level for level in declared if level in present],
-    ):
-        lengths = [len(str(level)) for level in levels]
-        if lengths == np.diff(stored["offsets"]).tolist() and "".join(map(str, levels)).encode().startswith(text):
+    lengths = np.diff(stored["offsets"]).tolist()
+    declared, present = list(getattr(values.dtype, "categories", [])), factorise(values)[1]
+    for levels in (declared, [level for level in declared if level in present]):
+        if [len(str(level)) for level in levels] == lengths and "".join(map(str, levels)).encode().startswith(text):
             return levels
+    for levels in (declared, present):
+        if ordered := _only_order(levels, lengths, text):
+            return ordered
     raise ValueError(
         f"XGBoost does not store the non-ASCII levels of {values.name!r} in full, so they cannot be matched. "
         "Give the column the categorical dtype that it had in fitting, with its levels in the same order."
     )
+
+
+def _only_order(levels: list[Any], lengths: list[int], text: bytes) -> list[Any]:
+    """Empty unless the stored lengths and first bytes leave just one order."""
+    left, ordered = {level: str(level).encode() for level in levels}, []
+    for length in lengths:
+        fitting = [
+            level
+            for level, spelled in left.items()
+            if len(str(level)) == length and spelled[: len(text)] == text[: len(spelled)]
+        ]
+        if len(fitting) != 1:
+            return []
+        ordered += fitting
+        text = text[len(left.pop(fitting[0])) :]
+    return [] if left else ordered
+
+
+adapter_for = XGBoostAdapter

@@ -1,20 +1,88 @@
 """Bind a call's models to a table's columns."""
 
-from collections.abc import Callable
-from typing import cast
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Self, cast
 
+import numpy as np
+import pandas as pd
+
+from pdprof._inputs.dtypes import floats, is_numeric
+from pdprof._inputs.frame import Label, column
+from pdprof._models.binding import as_wrapped
 from pdprof._models.function import FunctionAdapter
-from pdprof._models.model import BoundModel
+from pdprof._models.model import BoundModel, warn_of_mixed_exposure
+from pdprof._models.offer import example_rows
 from pdprof._models.registry import adapt
 from pdprof._partitions import Table
+from pdprof._run.loop import Chunk, Task, run
 from pdprof._run.target import not_inputs
+from pdprof._stats.merging import Summary
 from pdprof._types import Columns, Output
 
 
 def bind(model: object, table: Table, features: Columns | None, scale: str | None, output: Output) -> BoundModel:
-    if table.restore is not None and isinstance(adapt(model), FunctionAdapter):
-        model = table.for_user(cast(Callable[[object], object], model))
-    return BoundModel.bind(
-        model, table.schema, features=features, set_aside=not_inputs(table), scale=scale, output=output,
-        threads=table.threads,
+    """With the role `exposure`, the model predicts per unit of it."""
+    bind_with = partial(
+        BoundModel.bind, _for_table(model, table), table.schema, features=features, set_aside=not_inputs(table),
+        scale=scale, output=output, threads=table.threads, examples=_examples(table),
     )  # fmt: skip
+    bound = bind_with(exposure=table.named.exposure)
+    if table.roles.exposure is None or table.named.exposure is not None:
+        return bound
+    label = _column_holding(table.roles.exposure, bound, table)
+    return bound if label is None else bind_with(exposure=label)
+
+
+def check_comparable(models: Mapping[Label, BoundModel], table: Table) -> None:
+    """For a call's models, by name."""
+    if table.roles.exposure is None and len(models) > 1:
+        warn_of_mixed_exposure(models, table.schema, _examples(table))
+
+
+def _for_table(model: object, table: Table) -> object:
+    """A function gets the kind of table that the user gave."""
+    wrapped = as_wrapped(model)
+    if table.restore is None or (wrapped and wrapped.prepare):
+        return model
+    if wrapped:
+        return replace(wrapped, model=_for_table(wrapped.model, table))
+    is_function = isinstance(adapt(model), FunctionAdapter)
+    return table.for_user(cast(Callable[[object], object], model)) if is_function else model
+
+
+def _column_holding(exposure: pd.Series, model: BoundModel, table: Table) -> Label:
+    """The model's column that is this exposure, which was given as values; None if it takes none."""
+    for label in [] if table.lazy or not is_numeric(exposure) else model.columns:
+        values = column(table.schema, label)
+        if is_numeric(values) and np.array_equal(floats(values), floats(exposure), equal_nan=True):
+            return label
+    if model.exposure is not None or (table.lazy and exposure.name in model.columns):
+        raise ValueError(
+            f"The model takes the column {model.exposure or exposure.name!r}, and exposure= holds values that cannot "
+            "be told to be the same. Add them to the frame as a column, and pass its name."
+        )
+    return None
+
+
+def _examples(table: Table) -> Callable[[], pd.DataFrame] | None:
+    """Few models need real rows to be bound, so a lazy table is read only when asked."""
+    task = _DrawExamples()
+    return cache(lambda: run(table, [task])[task]) if table.lazy else None
+
+
+@dataclass(frozen=True)
+class _Examples(Summary):
+    rows: pd.DataFrame
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(example_rows(pd.concat([self.rows, other.rows])))
+
+
+class _DrawExamples(Task[_Examples, pd.DataFrame]):
+    def summarise(self, chunk: Chunk) -> _Examples:
+        return _Examples(example_rows(chunk.rows.frame))
+
+    def finish(self, summary: _Examples, table: Table) -> pd.DataFrame:
+        return table.conform(summary.rows)

@@ -10,7 +10,8 @@ from pdprof._inputs.frame import Label, as_labels, is_label, names_as_text
 from pdprof._inputs.roles import Roles
 from pdprof._models.model import BoundModel
 from pdprof._partitions import Table, narrowed, open_table
-from pdprof._run.binding import bind
+from pdprof._run.binding import bind, check_comparable
+from pdprof._run.target import check_target
 from pdprof._types import Columns, Output
 
 T = TypeVar("T")
@@ -53,6 +54,9 @@ class Setup:
     def of(cls, data: object, model: object, var: Columns | None, roles: Roles[object], options: Options) -> Self:
         table = open_table(data, roles, options.progress)
         models = _bind(list(model.values()) if isinstance(model, Mapping) else [model], table, options)
+        if isinstance(model, Mapping):
+            check_comparable(dict(zip(model, models, strict=True)), table)
+        check_target(table, models)
         inputs = [label for one in models for label in one.inputs]
         labels = as_labels(inputs if var is None else var, table.schema, "var")
         names_as_text(labels, "variables")

@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pdprof._errors import listing
-from pdprof._inputs.dtypes import is_numeric
+from pdprof._inputs.dtypes import floats, is_numeric
 from pdprof._inputs.frame import Label, is_label
 from pdprof._inputs.rows import Rows
 from pdprof._models.model import BoundModel
 from pdprof._models.observed import observed_values
 from pdprof._partitions import Table
-from pdprof._stats.arrays import divide
+from pdprof._run.loop import Chunk, Task, run
+from pdprof._stats.arrays import Array, divide
 from pdprof._stats.moments import Numbers
+
+_CHECKED_ROWS = 200  # of each partition
 
 
 class Targeted(NamedTuple):
@@ -35,7 +39,7 @@ def with_known_target(table: Table, models: Sequence[BoundModel]) -> Table:
         return table
     if table.declared_target is not None:
         return table.with_target(table.declared_target)
-    recorded = _recorded(models)
+    recorded = _recorded(table, models)
     if len(recorded) == 1 and is_label(recorded[0], table.schema) and recorded[0] in table.schema.columns:
         return table.with_target(recorded[0])
     return table
@@ -45,8 +49,9 @@ def with_target(table: Table, models: Sequence[BoundModel]) -> Targeted:
     """For a call that needs one: the known target, else the one column that is left over."""
     table = with_known_target(table, models)
     if table.roles.target is not None:
+        check_target(table, models)
         return Targeted(table)
-    if recorded := _recorded(models):
+    if recorded := _recorded(table, models):
         raise ValueError(
             f"The model's response, {listing(recorded)}, is not one column of the frame. "
             "Pass the observed values, on the scale of the predictions, as target=."
@@ -78,6 +83,36 @@ def observed(rows: Rows, classes: list[Label] | None, shown: list[Label] | None)
     return [Numbers(divide(one.value, rows.exposure, 0.0)) for one in columns]
 
 
-def _recorded(models: Sequence[BoundModel]) -> list[Label]:
-    names = dict.fromkeys(model.adapter.response_name for model in models)
+def check_target(table: Table, models: Sequence[BoundModel]) -> None:
+    """Refuse a target, or warn of one, that is on another scale than a model was fitted on."""
+    knowing = [model for model in models if model.adapter.fitted_response is not None]
+    if table.roles.target is None or not knowing:
+        return
+    task = _SpreadTargets()
+    parts = run(table, [task])[task] if table.lazy else [(table.rows.target, table.rows.exposure)]
+    target = pd.concat([values for values, _ in parts])
+    for model in knowing:
+        if not _predicts_rates(table, model):
+            model.check_target(target, table.named.target is not None)
+        elif is_numeric(target):
+            rates = divide(floats(target), np.concatenate([np.asarray(units) for _, units in parts]), np.nan)
+            model.check_target(pd.Series(rates, target.index), is_column=False)
+
+
+_Targets = list[tuple[pd.Series, Array | None]]  # some of each partition's, with their exposures
+
+
+class _SpreadTargets(Task[_Targets, _Targets]):
+    def summarise(self, chunk: Chunk) -> _Targets:
+        rows = chunk.rows.take(np.arange(0, len(chunk.rows), len(chunk.rows) // _CHECKED_ROWS + 1))
+        return [(rows.target, rows.exposure)]
+
+
+def _predicts_rates(table: Table, model: BoundModel) -> bool:
+    """Of its own accord, so that what it was fitted to is not the count that the target is."""
+    return table.roles.exposure is not None and not model.is_divided
+
+
+def _recorded(table: Table, models: Sequence[BoundModel]) -> list[Label]:
+    names = dict.fromkeys(model.adapter.response_name for model in models if not _predicts_rates(table, model))
     return [name for name in names if name is not None]

@@ -18,7 +18,7 @@ from pdprof._models.outputs import Outputs
 from pdprof._models.registry import is_model
 from pdprof._models.returned import Returned, read_predictions
 from pdprof._partitions import Table, narrowed, open_table
-from pdprof._run.binding import bind
+from pdprof._run.binding import bind, check_comparable
 from pdprof._run.loop import run
 from pdprof._run.target import observed, with_target
 from pdprof._stats.arrays import Array
@@ -75,6 +75,7 @@ class Predictions:
         bound = [model for model in models if model]
         if output is not None and not bound:
             raise ValueError("output= chooses among a model's outputs, and pred holds no model. Leave it out.")
+        check_comparable({name: model for name, model in zip(given, models, strict=True) if model}, table)
         table, guess = with_target(table, bound)
         inputs = [label for model in bound for label in model.inputs if label != table.named.target]
         table = narrowed(table, (label for model in bound for label in model.columns), inputs)

@@ -20,6 +20,8 @@ _NEVER_MISSING, _ZERO_IS_MISSING = 0, 1
 
 
 def _read(adapter: Any) -> Forest:
+    if adapter.predict_options.get("pred_early_stop"):
+        raise Unsupported("pred_early_stop ends each row at another tree")
     text = adapter.booster.model_to_string().partition("end of trees")[0]
     dumps = [dict(line.partition("=")[::2] for line in block.splitlines()) for block in text.split("\nTree=")[1:]]
     if any(dump.get("is_linear") == "1" for dump in dumps):
@@ -36,7 +38,7 @@ def _read(adapter: Any) -> Forest:
     if as_missing & as_zero:
         raise Unsupported("some splits of one feature treat zero as missing, and others do not")
     encode = partial(_encode, adapter.booster.pandas_categorical, sorted(as_missing))
-    return Forest.of(trees, np.zeros(margins), _link(*adapter.objective), encode)
+    return Forest.of(trees, np.zeros(margins), _link(*adapter.loss), encode)
 
 
 def _tree(dump: dict[str, str], output: int, scale: float) -> tuple[Tree, Array]:

@@ -38,7 +38,7 @@ def _read(adapter: Any) -> Forest:
     booster, shape = adapter.dump["gradient_booster"], adapter.dump["learner_model_param"]
     if booster["name"] not in ("gbtree", "dart"):
         raise Unsupported(f"the {booster['name']} booster has no trees")
-    link, to_margin = _objective(adapter.objective)
+    link, to_margin = _objective(adapter.loss)
     stored = booster.get("gbtree", booster)["model"]
     dumps = stored["trees"]
     best = adapter.booster.attr("best_iteration")

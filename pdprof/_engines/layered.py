@@ -1,0 +1,155 @@
+"""The shortcuts of the model inside a layer: under `wrap`, automatic dummies, an exposure or a transformed target.
+
+A sweep of one of the user's columns becomes a sweep of the inner columns that are made from it alone, as the hour
+becomes its sine and cosine. A column that acts together with another, as in a ratio, is left to plain prediction.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+import pandas as pd
+
+from pdprof._engines.base import Batch, Candidate, Engine, Sweep, Unsupported, sweep_size
+from pdprof._engines.predict import PredictEngine, substitute
+from pdprof._inputs.frame import column, select
+from pdprof._models.layers import Layer
+from pdprof._models.model import BoundModel, Predictor
+from pdprof._models.prepared import Prepared, differing_columns
+from pdprof._models.returned import read_predictions
+from pdprof._stats.arrays import Array
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.means import Means
+
+if TYPE_CHECKING:
+    from pdprof._engines.choose import EngineChooser
+
+
+class LayeredCandidate(Candidate):
+    @property
+    def tolerance(self) -> float:
+        return 1e-4  # the inner engine has passed its own check, and an inverse may magnify its rounding
+
+    @property
+    def _layer(self) -> Layer:
+        return cast(Layer, self.workload.model.adapter)
+
+    def build(self, sweeps: list[Sweep], means_only: bool) -> Engine:
+        self.workload.check_worthwhile()
+        if not self._layer.can_be_opened:
+            raise Unsupported("the wrapped model can only be asked as a whole")
+        translated = {index: found for index, sweep in enumerate(sweeps) if (found := self._translated(sweep))}
+        if sweeps and not translated:
+            raise Unsupported("the variable reaches the model together with another column, or as its offset")
+        try:
+            inner = self._chooser.engine(list(translated.values()), means_only and not self._layer.finishes)
+        except ValueError as error:  # engine="trees" was asked for
+            raise Unsupported(str(error.__cause__ or error)) from error
+        if isinstance(inner, PredictEngine):
+            raise Unsupported(inner.reason)
+        positions = {index: position for position, index in enumerate(translated)}
+        return LayeredEngine(self.workload.model, sweeps, inner=inner, positions=positions)
+
+    @cached_property
+    def _probe(self) -> pd.DataFrame:
+        return select(self.workload.probe, self.workload.model.columns).reset_index(drop=True)
+
+    @cached_property
+    def _chooser(self) -> "EngineChooser":
+        from pdprof._engines.choose import EngineChooser
+
+        probe = self._layer.inner_frame(self._probe)
+        return EngineChooser(replace(self.workload, model=self._inner_model(probe), probe=probe))
+
+    def _inner_model(self, probe: pd.DataFrame) -> Predictor:
+        model, inner = self.workload.model, self._layer.inner
+        scale = self._layer.inner_scale(model.scale)
+        if not self._layer.finishes:
+            return replace(model, adapter=inner, columns=inner.columns, inputs=inner.inputs)
+        # The layer finishes all the outputs, before any is picked.
+        returned = read_predictions(inner.answer(inner.prepare(probe.copy()), scale), len(probe))
+        every = inner.classes if returned.values.shape[1] == len(inner.classes or []) else None
+        return BoundModel(model.given, inner, inner.columns, inner.inputs, scale, every).probed(returned)
+
+    def _translated(self, sweep: Sweep) -> Sweep:
+        moved = [self._layer.moved_by(label) for label in sweep]
+        if None in moved:
+            return {}
+        points = np.arange(sweep_size(sweep))
+        rows = self._layer.inner_frame(substitute(self._probe, 0 * points, sweep, points))
+        return {name: column(rows, name) for names in moved for name in names or []}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayeredEngine(Engine):
+    inner: Engine
+    positions: dict[int, int]  # of the sweeps that `inner` has, among its own
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.inner.name
+
+    def load(self, frame: pd.DataFrame) -> Batch:
+        return LayeredBatch(self, frame)
+
+    def chunk_rows(self, points_per_row: int) -> int:
+        widest = max(points_per_row, len(self.inner.model.columns))
+        return min(self.inner.chunk_rows(points_per_row), super().chunk_rows(widest))
+
+
+class LayeredBatch(Batch):
+    def __init__(self, engine: LayeredEngine, frame: pd.DataFrame) -> None:
+        super().__init__(engine, frame)
+        self.engine, self.layer = engine, cast(Layer, engine.model.adapter)
+        self.rows = select(frame, self.model.columns).reset_index(drop=True)
+        self.inner_rows = self.layer.inner_frame(self.rows)
+        self.inner = engine.inner.load(self.inner_rows)
+        self.amounts = self.layer.amounts(self.rows)
+        self.plain = PredictEngine(self.model, self.sweeps).load(frame)
+        self._checked: dict[int, bool] = {}
+
+    @cached_property
+    def own(self) -> Array:
+        return self._finished(self.inner.own, np.arange(len(self.rows)))
+
+    def at(self, sweep: int, rows: Array, points: Array) -> Array:
+        if not self._serves(sweep):
+            return self.plain.at(sweep, rows, points)
+        return self._finished(self.inner.at(self.engine.positions[sweep], rows, points), rows)
+
+    def dense(self, sweep: int) -> Array:
+        if not self._serves(sweep):
+            return self.plain.dense(sweep)
+        values = self.inner.dense(self.engine.positions[sweep])
+        if not self.layer.finishes:
+            return values
+        length, size, width = values.shape
+        return self._finished(values.reshape(-1, width), np.repeat(np.arange(length), size)).reshape(length, size, -1)
+
+    def shortcut_means(self, sweep: int | None, weights: Array, groups: Grouping) -> Means | None:
+        if self.layer.finishes or (sweep is not None and not self._serves(sweep)):
+            return None
+        return self.inner.shortcut_means(None if sweep is None else self.engine.positions[sweep], weights, groups)
+
+    def _finished(self, values: Array, rows: Array) -> Array:
+        if not self.layer.finishes:
+            return values
+        if not len(values):
+            return np.empty((0, self.model.width))
+        amounts = None if self.amounts is None else self.amounts[rows]
+        return self.model.select(self.layer.finish(np.array(values), amounts, self.model.scale))
+
+    def _serves(self, sweep: int) -> bool:
+        if sweep not in self._checked:
+            is_guess = isinstance(self.layer, Prepared)
+            self._checked[sweep] = sweep in self.engine.positions and (not is_guess or self._holds(sweep))
+        return self._checked[sweep]
+
+    def _holds(self, sweep: int) -> bool:
+        """What `prepare` makes from what was found on a few rows, so every row is moved once to make sure."""
+        rows = np.arange(len(self.rows))
+        points = np.random.default_rng(0).integers(sweep_size(self.sweeps[sweep]), size=len(rows))
+        made = self.layer.inner_frame(substitute(self.rows, rows, self.sweeps[sweep], points))
+        assumed = substitute(self.inner_rows, rows, self.engine.inner.sweeps[self.engine.positions[sweep]], points)
+        return not differing_columns(made, assumed).any()

@@ -1,0 +1,77 @@
+"""From the user's model to a bound adapter, with the layers around it."""
+
+from dataclasses import replace
+from functools import partial
+
+from pdprof._inputs.frame import Label, positions
+from pdprof._models.adapter import Adapter
+from pdprof._models.dummies import bind_with_dummies
+from pdprof._models.exposure import per_exposure
+from pdprof._models.layers import AtTimes, Inverted, Shifted
+from pdprof._models.offer import Offer, UnclearColumnsError
+from pdprof._models.prepared import Prepared
+from pdprof._models.registry import adapt
+from pdprof._models.wrap import Wrapped
+
+
+def bound_adapter(model: object, offer: Offer, threads: int | None, exposure: Label | None) -> Adapter:
+    if exposure is None:
+        return _bound(model, offer, threads=threads)
+    positions(offer.schema, [exposure], "exposure")
+    try:
+        adapter = _bound(model, replace(offer, set_aside=[*offer.set_aside, exposure]), threads=threads)
+    except UnclearColumnsError:
+        # A model without names is one column short if the exposure is among its inputs.
+        others = [label for label in offer.set_aside if label != exposure]
+        adapter = _bound(model, replace(offer, set_aside=others), threads=threads)
+    return per_exposure(adapter, exposure, offer)
+
+
+def as_wrapped(model: object) -> Wrapped | None:
+    """A wrapped model's `predict` stands for the model."""
+    owner = getattr(model, "__self__", model)
+    return owner if isinstance(owner, Wrapped) else None
+
+
+def _bound(model: object, offer: Offer, *, threads: int | None, is_wrapped: bool = False) -> Adapter:
+    wrapped = as_wrapped(model)
+    if wrapped is None:
+        return bind_with_dummies(adapt(model, threads, is_wrapped), offer)
+    roles = {"exposure": wrapped.exposure, "offset": wrapped.offset}
+    roles = {role: label for role, label in roles.items() if label is not None}
+    for role, label in roles.items():
+        positions(offer.schema, [label], f"wrap's {role}")
+    offer = replace(
+        offer,
+        features=wrapped.features if offer.features is None else offer.features,
+        set_aside=[*offer.set_aside, *roles.values()],
+        supplied=[*offer.supplied, *roles],
+        is_for_curves=offer.is_for_curves or wrapped.times is not None,
+    )
+    bind_inner = partial(_bound, wrapped.model, threads=threads, is_wrapped=True)
+    if wrapped.prepare is None:
+        adapter = bind_inner(offer)
+    else:
+        adapter = Prepared(wrapped.prepare, adapt(wrapped.model, threads, is_wrapped=True), bind_inner, offer)
+    if wrapped.times is not None:
+        adapter = AtTimes(adapter, wrapped.times)
+    if roles:
+        _check_has_margin(adapter, wrapped)
+        adapter = Shifted(adapter, wrapped.exposure, wrapped.offset)
+    return adapter if wrapped.inverse is None else Inverted(adapter, wrapped.inverse)
+
+
+def _check_has_margin(adapter: Adapter, wrapped: Wrapped) -> None:
+    if adapter.inverse_link is not None or (wrapped.inverse is not None and not adapter.has_link):
+        return
+    if not adapter.is_identity:
+        raise ValueError(
+            f"exposure= and offset= are added to the margin, and the link of this {adapter.title} is not known. "
+            "Wrap a callable that returns the margin, and give the way back with inverse=, such as np.exp."
+        )
+    if wrapped.exposure is not None:
+        raise ValueError(
+            f"The log of exposure={wrapped.exposure!r} is added to the margin, and this {adapter.title} has the "
+            "identity link. If it predicts a log, add inverse=np.exp. If it predicts a rate, it needs no wrapping: "
+            "pass exposure= to the call instead."
+        )

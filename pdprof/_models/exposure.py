@@ -1,0 +1,98 @@
+"""Predictions per unit of exposure. A model that takes the exposure predicts counts; any other, a rate."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import listing, warn
+from pdprof._inputs.frame import Label, positions, select
+from pdprof._models.adapter import Adapter
+from pdprof._models.layers import Layer, exposures
+from pdprof._models.links import Inverse, is_logarithmic
+from pdprof._models.offer import Offer, example_rows
+from pdprof._models.returned import read_predictions
+from pdprof._stats.arrays import Array
+
+
+class PerExposure(Layer):
+    finishes = True
+
+    def __init__(self, inner: Adapter, label: Label) -> None:
+        if inner.classes is not None:
+            raise ValueError(
+                f"exposure={label!r} is for counts and amounts, and this {inner.title} gives probabilities, which "
+                "cannot be divided by it. Pass it as weights= instead."
+            )
+        super().__init__(inner)
+        self.label = label
+        self.columns = list(dict.fromkeys([*inner.columns, label]))
+
+    def inner_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A row without exposure has the rate of one unit, which is not 0/0."""
+        lacking = exposures(frame, self.label) == 0
+        if lacking.any():
+            (position,) = positions(frame, [self.label])
+            frame = frame.copy()
+            frame.iloc[lacking, position] = 1
+        return super().inner_frame(frame)
+
+    def moved_by(self, label: Label) -> list[Label] | None:
+        return None if label == self.label else super().moved_by(label)
+
+    def amounts(self, frame: pd.DataFrame) -> Array:
+        values = exposures(frame, self.label)
+        return np.where(values == 0, 1, values)[:, None]
+
+    def finish(self, values: Array, amounts: Array | None, scale: str) -> Array:
+        units = np.asarray(amounts)
+        return np.asarray(values - np.log(units) if scale == "link" and self.has_link else values / units)
+
+    @property
+    def has_link(self) -> bool:
+        """Under no other link than the log does a rate have a margin."""
+        return is_logarithmic(self.inner.inverse_link)
+
+    @property
+    def inverse_link(self) -> Inverse | None:
+        return self.inner.inverse_link if self.has_link else None
+
+
+def per_exposure(adapter: Adapter, label: Label, offer: Offer) -> Adapter:
+    """For a bound adapter."""
+    if _takes(adapter, label, offer):
+        adapter = PerExposure(adapter, label)
+    adapter.inputs = [one for one in adapter.inputs if one != label]
+    return adapter
+
+
+def _takes(adapter: Adapter, label: Label, offer: Offer) -> bool:
+    if adapter.exposure is not None:  # perhaps in other units
+        return True
+    if label not in adapter.columns:
+        return False
+    if label in adapter.inputs and not adapter.takes_all:
+        return True
+    # A function is given every column, so only its answers tell which it reads.
+    rows = select(example_rows(offer.rows()), adapter.columns)
+    rows = rows[exposures(rows, label) > 0].reset_index(drop=True)
+    if not len(rows):
+        return False
+    (position,) = positions(rows, [label])
+    changed = rows.copy()
+    changed.isetitem(position, 2 * exposures(rows, label)[::-1])
+    scale = "link" if adapter.has_link else "response"
+    before, after = (read_predictions(adapter.answer(adapter.prepare(one), scale)).values for one in (rows, changed))
+    return not np.allclose(before, after, rtol=1e-9, atol=0, equal_nan=True)
+
+
+def warn_of_counts_beside_rates(adapters: Mapping[Label, Adapter], offer: Offer) -> None:
+    """For bound models, by name, that are compared without `exposure=`."""
+    for label in dict.fromkeys(adapter.exposure for adapter in adapters.values() if adapter.exposure is not None):
+        rates = [name for name, adapter in adapters.items() if not _takes(adapter, label, offer)]
+        if rates:
+            warn(
+                f"{listing(name for name in adapters if name not in rates)} takes the exposure {label!r} and "
+                f"predicts counts, while {listing(rates)} does not and may predict a rate. Pass exposure={label!r} "
+                "to compare them per unit of exposure."
+            )

@@ -1,0 +1,169 @@
+"""The layer for `wrap(prepare=)`, which finds by trial what each of the model's inputs is made from."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from pdprof._errors import listing
+from pdprof._inputs.frame import Label, column, positions, select
+from pdprof._models.adapter import Adapter, ModelRows
+from pdprof._models.dummies import are_one_set, warn_of_zeros
+from pdprof._models.layers import Layer
+from pdprof._models.offer import Offer, example_rows
+from pdprof._models.preparation import Preparation, Prepare, absent_dummies, anchor_positions, text_levels, with_zeros
+from pdprof._stats.arrays import Array
+
+BindInner = Callable[[Offer], Adapter]
+
+
+class Prepared(Layer):
+    takes_all = False
+
+    def __init__(self, function: Prepare, unbound: Adapter, bind_inner: BindInner, offer: Offer) -> None:
+        whole = offer.rows()
+        self.rows = example_rows(whole).reset_index(drop=True)
+        preparation, made = _first_run(function, self.rows, unbound.names or [])
+        self.is_sparse = bool(scipy.sparse.issparse(preparation.raw(self.rows)))
+        super().__init__(unbound if self.is_sparse else _bind(bind_inner, unbound, made, offer))
+        self.can_be_opened = not self.is_sparse
+        wanted = list(made.columns) if self.is_sparse else self.inner.columns
+        self.preparation = replace(preparation, wanted=wanted, anchors=self.rows.iloc[anchor_positions(made)])
+        self.made = select(made, wanted)
+        self.inputs = offer.labels if offer.features is not None else self._depended_on(offer.free)
+        self.columns = self._needed()
+        # The trials did without every level of a column that has very many, since most such are identifiers.
+        for label, levels in text_levels(select(whole, self.inputs)).items():
+            if len(levels) > len(preparation.levels.get(label, levels)):
+                preparation.levels[label] = levels
+
+    def inner_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if self.is_sparse:
+            raise TypeError("prepare returns a sparse matrix, and the model's inputs are needed as a DataFrame.")
+        return self.preparation.inputs(frame)
+
+    def prepare(self, frame: pd.DataFrame) -> ModelRows:
+        return self.preparation.raw(frame) if self.is_sparse else super().prepare(frame)
+
+    def moved_by(self, label: Label) -> list[Label] | None:
+        moved = self._moved.get(label)
+        others = [found for other, found in self._moved.items() if other != label]
+        if moved is None or any((moved & found).any() for found in others if found is not None):
+            return None
+        return [name for name, is_moved in zip(self.inner.columns, moved, strict=True) if is_moved]
+
+    @property
+    def exposure(self) -> Label | None:
+        return self.inner.exposure if self.inner.exposure in self.columns else None
+
+    @cached_property
+    def _moved(self) -> dict[Label, Array | None]:
+        """For each of the user's columns, which inner ones change when it is shuffled; None if `prepare` fails."""
+        found: dict[Label, Array | None] = {}
+        order = np.random.default_rng(0).permutation(len(self.rows))
+        following = np.empty_like(order)
+        following[order] = np.roll(order, 1)  # no row keeps its own value
+        for position, label in enumerate(self.rows.columns):
+            shuffled = self.rows.copy()
+            shuffled.isetitem(position, self.rows.iloc[following, position].set_axis(shuffled.index))  # type: ignore[arg-type]
+            found[label] = self._changes(shuffled)
+        return found
+
+    def _changes(self, rows: pd.DataFrame) -> Array | None:
+        with suppress(Exception):  # the failure is the finding
+            return differing_columns(self.made, self.preparation.inputs(rows))
+        return None
+
+    def _gives_the_same(self, labels: list[Label]) -> bool:
+        changes = self._changes(select(self.rows, labels))
+        return changes is not None and not changes.any()
+
+    def _depended_on(self, free: list[Label]) -> list[Label]:
+        def is_read(label: Label) -> bool:
+            moved = self._moved[label]
+            if moved is None or moved.any():
+                return True
+            # Shuffling tells nothing of a constant, and a category may have levels that the model never saw.
+            is_constant = column(self.rows, label).astype(str).nunique(dropna=False) == 1
+            others = [other for other in self.rows.columns if other != label]
+            return label in free and is_constant and not self._gives_the_same(others)
+
+        inputs = [label for label in self.rows.columns if is_read(label)]
+        if not inputs:
+            raise ValueError("What prepare returns depends on none of the frame's columns. Name them with features=.")
+        return inputs
+
+    def _needed(self) -> list[Label]:
+        """The inputs, and whatever else `prepare` cannot do without, such as a column that it drops by name."""
+        kept = list(self.rows.columns)
+        alone = [label for label in kept if label in self.inputs]
+        if alone == kept or self._gives_the_same(alone):
+            return alone
+        for label in [label for label in kept if label not in alone]:
+            fewer = [other for other in kept if other != label]
+            kept = fewer if self._gives_the_same(fewer) else kept
+        positions(self.rows, kept, "features")
+        return kept
+
+
+def differing_columns(first: pd.DataFrame, second: pd.DataFrame) -> Array:
+    """For frames of the same shape; missing equals missing."""
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in (*first.dtypes, *second.dtypes)):
+        same = np.isclose(first.to_numpy(dtype=float), second.to_numpy(dtype=float), 1e-12, 0, equal_nan=True)
+    else:
+        same = _as_objects(first) == _as_objects(second)
+    return np.asarray(~same.all(axis=0))
+
+
+def _as_objects(frame: pd.DataFrame) -> Array:
+    return np.where(frame.isna(), np.array(None), frame.to_numpy(dtype=object))
+
+
+def _first_run(function: Prepare, rows: pd.DataFrame, names: list[Label]) -> tuple[Preparation, pd.DataFrame]:
+    preparation = Preparation(function, text_levels(rows))
+    try:
+        made = preparation.table(rows)
+    except TypeError:
+        # pandas does less with a category than with text: it joins none, and fills no gap with a new level.
+        preparation = Preparation(function, {})
+        made = preparation.table(rows)
+    absent = Offer(made).lacking(names)
+    if isinstance(made.columns, pd.RangeIndex) or not absent:
+        return preparation, made
+    widened = preparation.with_fitted_levels(names, absent)
+    remade = widened.table(rows)
+    if len(Offer(remade).lacking(names)) < len(absent):
+        preparation, made = widened, remade
+    zeros = absent_dummies(made, Offer(made).lacking(names))
+    made = with_zeros(made, zeros)
+    doubtful = [name for name in absent if name in made.columns and not made[name].any()]
+    doubtful = [name for name in doubtful if not are_one_set(_with_its_prefix(name, names), names)]
+    if doubtful:
+        warn_of_zeros(doubtful)
+    return replace(preparation, zeros=zeros), made
+
+
+def _with_its_prefix(name: Label, names: list[Label]) -> list[str]:
+    prefix = str(name).rpartition("_")[0] + "_"
+    return [str(other) for other in names if str(other).startswith(prefix)]
+
+
+def _bind(bind_inner: BindInner, unbound: Adapter, made: pd.DataFrame, offer: Offer) -> Adapter:
+    is_array = isinstance(made.columns, pd.RangeIndex)
+    inner_offer = replace(offer, schema=made, features=list(made.columns) if is_array else None, examples=None)
+    try:
+        return bind_inner(inner_offer)
+    except (KeyError, ValueError) as error:
+        absent = inner_offer.lacking(unbound.names or [])
+        if absent and not is_array:
+            raise KeyError(
+                f"The model was fitted on {listing(absent)}, which prepare did not make; it made "
+                f"{listing(made.columns)}. If they are dummies, give their column all its levels first, with "
+                "pd.Categorical(values, levels)."
+            ) from error
+        error.add_note(f"The model was offered the {made.shape[1]} columns that prepare made: {listing(made.columns)}.")
+        raise

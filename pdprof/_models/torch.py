@@ -1,0 +1,57 @@
+"""PyTorch modules, which take a tensor of the columns by position."""
+
+import threading
+
+import numpy as np
+import pandas as pd
+import torch
+
+from pdprof._inputs.dtypes import to_numbers
+from pdprof._inputs.frame import Label
+from pdprof._models.adapter import Adapter, ModelRows
+from pdprof._models.offer import Offer
+
+_ONE_AT_A_TIME = threading.RLock()  # else one thread would restore training mode while another predicts
+_KEEPING_WIDTH = (torch.nn.Dropout, torch.nn.BatchNorm1d, torch.nn.LayerNorm, torch.nn.Identity, torch.nn.Flatten)
+
+
+class TorchAdapter(Adapter):
+    takes_all = False
+
+    @property
+    def width(self) -> int | None:
+        """Known only where the order of the layers is."""
+        layers = [self.model]
+        while layers and isinstance(layers[0], (torch.nn.Sequential, *_KEEPING_WIDTH)):
+            layers[:1] = list(layers[0]) if type(layers[0]) is torch.nn.Sequential else []
+        return int(layers[0].in_features) if layers and type(layers[0]) is torch.nn.Linear else None
+
+    def match(self, offer: Offer) -> list[Label]:
+        return offer.free if self.names is None and self.width is None else super().match(offer)
+
+    def prepare(self, frame: pd.DataFrame) -> ModelRows:
+        return np.column_stack([to_numbers(values, f"Column {label!r}").value for label, values in frame.items()])
+
+    def response(self, rows: ModelRows) -> object:
+        weights = next((one for one in self.model.parameters() if one.is_floating_point()), torch.zeros(0))
+        tensor = torch.tensor(np.asarray(rows), dtype=weights.dtype, device=weights.device)
+        with _ONE_AT_A_TIME, torch.no_grad():
+            modes = {module: module.training for module in self.model.modules()}
+            self.model.eval()
+            try:
+                returned = (
+                    self.model.predict_proba(tensor) if hasattr(self.model, "predict_proba") else self.model(tensor)
+                )
+            finally:
+                for module, was_training in modes.items():  # one by one: the user may have frozen some
+                    module.training = was_training
+        if isinstance(returned, tuple | dict):
+            raise TypeError(
+                f"{self.title} returns a {type(returned).__name__}. Put it in a module that returns the one tensor "
+                "to explain."
+            )
+        # squeeze() leaves a batch of one row without its first axis.
+        return returned.reshape(1, -1) if len(rows) == 1 else returned
+
+
+adapter_for = TorchAdapter

@@ -1,0 +1,133 @@
+"""The kinds of statsmodels result that predict in a way of their own, and what each is scored against."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from sklearn.metrics import r2_score
+from statsmodels.gam.api import BSplines, GLMGam
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+import pdprof
+from pdprof import PdprofWarning
+from tests import plain
+from tests.plain import close
+
+rng = np.random.default_rng(0)
+DF = pd.DataFrame(rng.normal(size=(240, 3)), columns=list("abc"))
+SIGNAL = DF.a + 0.5 * DF.b + 0.5 * rng.normal(size=240)
+DF = DF.assign(
+    price=np.exp(SIGNAL),
+    n=rng.poisson(np.exp(1 + DF.a / 2)) * (DF.c + rng.normal(size=240) < 1),
+    grade=pd.cut(SIGNAL, [-9, -0.5, 0.8, 9], labels=["low", "mid", "high"]),
+    ward=rng.choice(["east", "west"], 240),
+)
+POINTS = [-1.0, 1.0]
+
+
+def check(model, predict, var="a", frame=DF, **options):
+    ds = frame.iloc[:, ::-1].explain.profile(model, var, grid=POINTS, **options)
+    want = plain.curves(predict, frame, var, POINTS).mean(axis=0)
+    assert np.ptp(want, axis=0).max() > 1e-3
+    close(ds.yhat, want.T, 1e-8)
+    return ds
+
+
+def const(d):
+    return sm.add_constant(d, has_constant="add")
+
+
+def test_ordinal_levels():
+    fit = OrderedModel.from_formula("grade ~ a + b", DF).fit(method="bfgs", disp=0)
+    assert check(fit, fit.predict, target="grade").output.values.tolist() == ["low", "mid", "high"]
+    check(fit, lambda d: fit.predict(d)[2], output=2)
+    fit = OrderedModel(DF.grade.cat.codes + 1, DF[["a", "b"]], offset=DF.c).fit(method="bfgs", disp=0)
+    check(fit, lambda d: fit.predict(d[["a", "b"]], offset=d.c.to_numpy())[0], output=1)
+    with pytest.raises(ValueError, match="margin"):
+        DF.explain.profile(fit, "a", scale="link")
+
+
+def test_multinomial_levels_are_found_as_numbers_too():
+    frame = DF.assign(k=DF.grade.cat.codes + 1)
+    fit = smf.mnlogit("k ~ a", frame).fit(disp=0)
+    for output in ("1", 1):
+        check(fit, lambda d: fit.predict(d)[0], frame=frame, output=output, target="k")
+    check(fit, lambda d: fit.predict(d, which="linear"), scale="link")
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray])
+def test_zero_inflation_follows_the_rows(form):
+    fit = sm.ZeroInflatedPoisson(DF.n, const(DF[["a"]]), exog_infl=form(const(DF[["c"]]))).fit(disp=0)
+    for var in "ac":
+        check(fit, lambda d: fit.predict(const(d[["a"]]), exog_infl=const(d[["c"]])), var)
+    with pytest.raises(ValueError, match="margin"):
+        DF.explain.profile(fit, "a", scale="link")
+    with pytest.raises(ValueError, match="exog_infl"):
+        DF.drop(columns="c").explain.profile(fit, "a")
+
+
+def test_constant_zero_inflation_has_a_link():
+    fit = sm.ZeroInflatedPoisson.from_formula("n ~ a", DF).fit(disp=0)
+    check(fit, lambda d: fit.params["Intercept"] + fit.params["a"] * d.a, scale="link")
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray])
+def test_smooth_terms(form):
+    splines = BSplines(form(DF[["a", "c"]]), df=[5, 4], degree=[3, 2])
+    fit = GLMGam.from_formula("n ~ b + ward", DF, smoother=splines, family=sm.families.Poisson()).fit()
+    check(fit, lambda d: fit.predict(d, exog_smooth=d[["a", "c"]]))
+    check(fit, lambda d: np.log(fit.predict(d, exog_smooth=d[["a", "c"]])), "b", scale="link")
+    fit = GLMGam(DF.price, const(DF[["b"]]), smoother=splines).fit()
+    check(fit, lambda d: fit.predict(const(d[["b"]]), exog_smooth=d[["a", "c"]]))
+    fit = GLMGam(DF.price, smoother=splines).fit()
+    check(fit, lambda d: fit.predict(exog_smooth=d[["a", "c"]]))
+
+
+@pytest.mark.parametrize("strata", [None, "ward"])
+def test_proportional_hazards(strata):
+    frame = DF.assign(ward=(DF.ward == "west").astype(int))
+    fit = smf.phreg("price ~ a + b", frame, strata=strata).fit()
+    check(fit, lambda d: np.exp(d[["a", "b"]] @ fit.params), frame=frame)
+    check(fit, lambda d: d[["a", "b"]] @ fit.params, frame=frame, scale="link")
+
+    def surviving(d):
+        options = {"exog": d, "strata": d.ward.to_numpy() * bool(strata), "pred_type": "surv"}
+        return np.column_stack([fit.predict(np.full(len(d), t), **options).predicted_values for t in (2, 0.5)])
+
+    assert check(pdprof.wrap(fit, times=[2, 0.5]), surviving, frame=frame).output.values.tolist() == [2, 0.5]
+    check(
+        pdprof.wrap(fit, times=[2, 0.5]),
+        lambda d: np.outer(d[["a", "b"]] @ fit.params, [1, 1]),
+        frame=frame,
+        scale="link",
+    )
+    with pytest.warns(PdprofWarning, match="risk"):
+        frame.explain.r2(fit, "price")
+
+
+@pytest.mark.parametrize(("won", "first"), [(SIGNAL > 0, False), (np.where(SIGNAL > 0, "yes", "no"), "no")])
+def test_a_response_that_a_formula_splits_is_labelled(won, first):
+    frame = DF.assign(won=won)
+    fit = smf.glm("won ~ a", frame, family=sm.families.Binomial()).fit()
+    assert check(fit, fit.predict).output == first
+    check(fit, lambda d: 1 - fit.predict(d), output=max(won))
+    close(frame.explain.r2(fit), r2_score(fit.model.endog, fit.fittedvalues))
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_logged_response_is_not_scored_against_the_raw_one(named):
+    fit = (sm.OLS(np.log(DF.price), const(DF[["a", "b"]])) if named else smf.ols("np.log(price) ~ a + b", DF)).fit()
+    for target in ("price", DF.price):
+        with pytest.raises(ValueError, match=r"inverse=np\.exp"):
+            DF.explain.r2(fit, target)
+    with pytest.raises(ValueError, match="scale"):
+        DF.explain.r2(fit)
+    others = DF.sample(80, random_state=0).reset_index(drop=True)
+    with pytest.warns(PdprofWarning, match="different scales"):
+        others.explain.r2(fit, others.price.to_numpy())
+    close(DF.explain.r2(fit, np.log(DF.price)), fit.rsquared)
+    assert others.explain.r2(fit, np.log(others.price)) > 0.5
+    close(DF.explain.r2(pdprof.wrap(fit, inverse=np.exp)), r2_score(DF.price, np.exp(fit.fittedvalues)))
+    with pytest.raises(ValueError, match="scale"):
+        DF.explain.r2(pdprof.wrap(fit, inverse=np.exp), np.log(DF.price))
