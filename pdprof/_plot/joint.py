@@ -25,6 +25,7 @@ from pdprof._result.joint import joint_dims
 from pdprof._stats.arrays import Array
 
 _MOST_LINES = 10
+_NARROWEST_MAP = 1.4  # inches
 _WIDE_CELL = 0.2  # of the axis
 _ROUNDING = 1e-5  # of the mean prediction, in a model that computes in float32
 
@@ -91,10 +92,12 @@ def _heat_maps(ds: xr.Dataset, panels: list[Where], scales: dict[str, Scale], op
     width, height = across.size(plain_width, plain_height)
     if up.categorical:
         height += max(len(up.values) * 1.3 * points("small") / 72 + 0.6 - plain_height, 0)
-    beside = (max(map(text_inches, up.level_names)) if up.categorical else 0.3) + 0.9 / options.columns(len(panels))
-    canvas = Canvas([(width + beside * (options.width is None), height)] * len(panels), options)
-    shown = ds["yhat"].where(ds["n"] > 0)
     shares_scale = "kind" not in ds.dims
+    beside = max(map(text_inches, up.level_names)) if up.categorical else 0.3
+    beside += 0.9 / (options.columns(len(panels)) if shares_scale else 1)
+    width = width + beside if options.width is None else max(width, beside + _NARROWEST_MAP)
+    canvas = Canvas([(width, height)] * len(panels), options)
+    shown = ds["yhat"].where(ds["n"] > 0)
     noise = _ROUNDING * float(abs(ds["baseline"]).fillna(0).max()) if "baseline" in ds else 0.0
     entries: Entries = []
     for ax, panel, (width, height) in zip(canvas.axes, panels, canvas.sizes, strict=True):

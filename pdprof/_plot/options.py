@@ -1,6 +1,6 @@
 """What the user asks of a figure, checked before anything is drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -72,6 +72,8 @@ class Options:
             check_count("col_wrap", self.col_wrap)
         if not isinstance(self.legend, bool | np.bool_):
             raise TypeError(f"legend={self.legend!r} must be True or False.")
+        if isinstance(self.ax, Iterable):  # it may be one that can be read only once, such as axes.flat
+            object.__setattr__(self, "ax", list(self.ax))
         if self.ax is not None and not (self.axes and all(isinstance(ax, Axes) for ax in self.axes)):
             raise TypeError("ax must be a matplotlib Axes, or a list or array of them, as plt.subplots returns.")
         if self.width is not None and not (is_real(self.width) and _WIDTHS[0] <= self.width <= _WIDTHS[1]):

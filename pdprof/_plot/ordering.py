@@ -21,7 +21,11 @@ def chosen_positions(order: "Order", choices: Mapping[str, list[object]]) -> dic
     if not isinstance(order, Mapping):
         wanted = _listed(order)
         matches = {name: sum(_position(one, labels) >= 0 for one in wanted) for name, labels in choices.items()}
-        order = {max(matches, key=matches.__getitem__, default="variable"): wanted}
+        # Where nothing matches, the error should speak of the variables, if there are several.
+        likeliest = max(
+            matches, key=lambda name: (matches[name], len(choices[name]) > 1, name == "variable"), default=""
+        )
+        order = {likeliest: wanted}
     found = {}
     for name, listed in order.items():
         if str(name) not in choices:

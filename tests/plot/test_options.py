@@ -103,3 +103,9 @@ def test_a_file_of_several_pages_keeps_one_kind_of_font(ds):
         pages.savefig(ds.explain["x"].explain.plot())
         assert pages.get_pagecount() == 1
     assert b"/Identity-H" not in file.getvalue()
+
+
+def test_axes_that_can_be_read_only_once(ds):
+    _, axes = plt.subplots(2, 2)
+    ds.explain.plot(ax=(ax for ax in axes.flat), order=["x", "count"])
+    assert [ax.get_xlabel() for ax in axes.flat] == ["x", "count", "", ""]
