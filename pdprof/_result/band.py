@@ -68,8 +68,8 @@ def _looks_untouched(ds: xr.Dataset) -> xr.Variable:
     is_old = "ci" in ds.attrs and "uncertainty" not in ds.attrs and "n" in ds
     if not is_old or ("by" in ds.attrs and "group" not in ds.coords):
         return xr.Variable((), False)
-    counts = ds["n"].fillna(0).values
-    has_rows = counts.any() and (counts >= 0).all() and (counts == np.round(counts)).all()
+    counts = ds["n"].values
+    has_rows = counts.dtype.kind == "i" and counts.any() and (counts >= 0).all()
     is_lopsided = abs(lower + upper - 2 * yhat) > 1e-6 * (abs(lower) + abs(upper))
     return ~is_lopsided & bool(has_rows)
 

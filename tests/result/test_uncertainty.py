@@ -95,7 +95,7 @@ def test_bands_of_different_kinds_keep_their_meanings():
 CHANGES = {
     "difference": lambda ds: ds.isel(kind=0) - ds.isel(kind=1),
     "mean": lambda ds: ds.mean("kind", keep_attrs=True),
-    "exp": np.exp,
+    "exp": lambda ds: np.exp(ds / 1000),
     "one variable changed": lambda ds: ds.assign(yhat=ds.yhat * 1.01),
     "negated": lambda ds: -ds,
     "centred afterwards": lambda ds: np.sqrt(abs(ds)).assign(n=ds.n).explain.center(),
@@ -138,7 +138,7 @@ def test_selecting_and_joining_do_not(frame, keep):
     assert intact_curves(keep(ds)).all()
 
 
-@pytest.mark.parametrize("name", ["difference", "exp", "one variable changed", "negated"])
+@pytest.mark.parametrize("name", ["difference", "mean", "exp", "one variable changed", "negated"])
 def test_a_file_without_a_fingerprint_is_judged_by_its_values(name):
     old = xr.load_dataset(ROOT / "tests" / "result" / "format_1.nc")
     assert intact_curves(old).all()
