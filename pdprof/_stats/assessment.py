@@ -1,0 +1,85 @@
+"""One group's metrics as a block of a table: estimates, differences between predictions, and intervals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pdprof._stats.arrays import Array
+from pdprof._stats.bootstrap import Sampling
+from pdprof._stats.metrics import RANGES, Metrics, Scored, Totals
+
+#: Both are biased upward, so a bootstrap would call every calibrated model miscalibrated.
+DECOMPOSITION = ("miscalibration", "discrimination")
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """What to work out for each group."""
+
+    metrics: list[str]
+    versus_first: bool = False
+    level: float | None = None
+    seed: int = 0
+
+    @property
+    def columns(self) -> list[str]:
+        if self.level is None:
+            return ["estimate"]
+        return ["estimate", "se", "lower", "upper", "p"] if self.versus_first else ["estimate", "se", "lower", "upper"]
+
+    def of(self, rows: Scored, clusters: Array | None, advance: Callable[[float], None]) -> Array:
+        """By (prediction, metric, column). `clusters` holds a whole number for each row."""
+        estimate = self._stacked(self._estimates(rows), self.metrics)
+        if self.level is None:
+            return estimate[..., None]
+        resampled = [name for name in self.metrics if name not in DECOMPOSITION]
+        wanted = np.isin(self.metrics, resampled)
+        centre = estimate[:, wanted].ravel()
+        sampling = self._sampling(rows, clusters, resampled, advance)
+        lower, upper = sampling.interval(centre, self.level)
+        if self.versus_first:
+            # One large claim makes even a symmetric difference look skewed, so a verdict must hold either way.
+            symmetric = replace(sampling, skewness=np.zeros_like(centre))
+            below, above = symmetric.interval(centre, self.level)
+            p = np.maximum(sampling.p_value(centre), symmetric.p_value(centre))
+            found = [sampling.se, np.minimum(lower, below), np.maximum(upper, above), p]
+        else:
+            least, most = np.tile([RANGES[name] for name in resampled], (len(estimate), 1)).T
+            found = [sampling.se, np.maximum(lower, least), np.minimum(upper, most)]
+        block = np.full((*estimate.shape, len(self.columns)), np.nan)
+        block[..., 0] = estimate
+        block[:, wanted, 1:] = np.stack(found, axis=-1).reshape(len(estimate), len(resampled), -1)
+        return block
+
+    def of_totals(self, totals: Totals, sample: Scored | None) -> Array:
+        """As `of` without an interval: from all rows' `totals` where those tell a metric, and else from a sample."""
+        exact = totals.metrics()
+        found = {name: np.full(len(totals.losses), np.nan) for name in RANGES}
+        if sample is not None:
+            found |= self._estimates(sample)
+        if "coverage" in exact:  # the best constant is a quantile, which does not merge
+            exact |= {"null_loss": found["null_loss"], "d2": 1 - exact["loss"] / found["null_loss"]}
+        found["discrimination"] = exact["null_loss"] - exact["loss"] + found["miscalibration"]
+        return self._stacked(found | exact, self.metrics)[..., None]
+
+    def _estimates(self, rows: Scored) -> Metrics:
+        return rows.estimates(decomposed=DECOMPOSITION[0] in self.metrics)
+
+    def _stacked(self, found: Metrics, names: list[str]) -> Array:
+        """By (prediction, metric, ...)."""
+        values = np.stack([found[name] for name in names], axis=1)
+        return values[1:] - values[0] if self.versus_first else values
+
+    def _sampling(
+        self, rows: Scored, clusters: Array | None, names: list[str], advance: Callable[[float], None]
+    ) -> Sampling:
+        order = rows.canonical_order()
+        rows = rows.take(order)
+        units = None if clusters is None else np.unique(clusters[order], return_inverse=True)[1]
+
+        def statistics(times: Array) -> Array:
+            return self._stacked(rows.resampled(times * rows.shares), names).reshape(-1, len(times))
+
+        influence = self._stacked(rows.influence(), names).reshape(-1, len(rows))
+        return Sampling.bootstrap(statistics, influence, units, self.seed, advance)

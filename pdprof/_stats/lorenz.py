@@ -1,0 +1,107 @@
+"""What depends on the order of the rows by a value: quantiles, the isotonic fit and Gini's index."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import scipy
+
+from pdprof._stats.arrays import Array
+
+_ROUNDING = 1e-12  # of a cumulated weight, so that 1/10 and 0.1 fall on the same row
+
+
+class Masses(NamedTuple):
+    """The weight w and the amount w·y of each tie, in rising order along the last axis."""
+
+    weight: Array
+    amount: Array
+
+    def isotonic(self) -> tuple[Array, Array]:
+        """The value and the weight of each step of the least-squares fit that never falls.
+
+        It is the best such fit under every deviance too.
+        """
+        fit = scipy.optimize.isotonic_regression(self.amount / self.weight, weights=self.weight)
+        return fit.x[fit.blocks[:-1]], fit.weights
+
+    def concentration(self) -> Array:
+        """The sum over pairs of rows of amount_i · weight_j · sign(value_i − value_j).
+
+        Over the product of the two totals, it is 1 less twice the area under the Lorenz curve.
+        """
+        return np.asarray(np.vecdot(self.amount, _below_less_above(self.weight)))
+
+
+def paired(weights: Array, observed: Array) -> Array:
+    """Each row's weight and amount, side by side: fetching rows in a new order costs by the row, not by the number."""
+    pairs = np.empty((*weights.shape, 2))
+    pairs[..., 0] = weights
+    np.multiply(weights, observed, out=pairs[..., 1])
+    return pairs
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Rows sorted once, with equal values pooled into ties. Any weights can then be cumulated along it."""
+
+    order: Array
+    starts: Array | None  # where each tie begins in `order`; None if no two values are equal
+
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        order, ordered = _sorted(values)
+        is_new = ordered[1:] != ordered[:-1]
+        return cls(order, None if is_new.all() else np.flatnonzero(np.append(True, is_new)))
+
+    def masses(self, pairs: Array) -> Masses:
+        tied = np.take(pairs, self.order, axis=-2)
+        if self.starts is not None:
+            tied = np.add.reduceat(tied, self.starts, axis=-2)
+        return Masses(tied[..., 0], tied[..., 1])
+
+    def concentration_slopes(self, observed: Array, pairs: Array) -> Array:
+        """The derivative of the concentration by each row's weight."""
+        ahead_in_weight, ahead_in_amount = (self._by_row(_below_less_above(one)) for one in self.masses(pairs))
+        return np.asarray(observed * ahead_in_weight - ahead_in_amount)
+
+    def _by_row(self, by_tie: Array) -> Array:
+        result = np.empty(len(self.order))
+        result[self.order] = by_tie if self.starts is None else by_tie.repeat(np.diff(self.starts, append=len(result)))
+        return result
+
+
+def _sorted(values: Array) -> tuple[Array, Array]:
+    """The order of some floats, and the floats in it.
+
+    `argsort` slows down once its rows outgrow the processor's cache, and `sort` does not. So each row's number takes
+    the place of its value's last bits. That leaves only near neighbours out of order, which a stable sort soon mends.
+    """
+    last_bits = (1 << len(values).bit_length()) - 1
+    keys = values.astype(float).view(np.int64)
+    np.bitwise_xor(keys, np.iinfo(np.int64).max, out=keys, where=keys < 0)  # negative floats run backwards
+    keys &= ~last_bits
+    keys |= np.arange(len(values))
+    keys.sort()
+    keys &= last_bits
+    ordered = values.take(keys)
+    if (ordered[1:] >= ordered[:-1]).all():
+        return keys, ordered
+    mended = np.argsort(ordered, kind="stable")
+    return keys.take(mended), ordered.take(mended)
+
+
+def _below_less_above(tied: Array) -> Array:
+    result = np.cumsum(tied, axis=-1)
+    total = result[..., -1:].copy()
+    result *= 2
+    result -= tied
+    result -= total
+    return result
+
+
+def weighted_quantiles(values: Array, weights: Array, levels: Array) -> Array:
+    """For each level, the least of the values at or below which that share of the weight lies."""
+    order = np.argsort(values)
+    up_to = np.cumsum(weights[order])
+    return np.asarray(values[order[np.searchsorted(up_to, levels * up_to[-1] * (1 - _ROUNDING))]])

@@ -1,0 +1,195 @@
+"""The metrics of several predictions of one target, under the rows' own weights or resampled ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pdprof._stats.arrays import Array, divide
+from pdprof._stats.lorenz import Masses, Ranking, paired
+from pdprof._stats.losses import Loss, Pinball
+from pdprof._stats.merging import Summary
+
+#: Arrays by (prediction, ...), under the names of the metrics.
+Metrics = dict[str, Array]
+
+#: Every metric in the order of a table, with the least and the greatest value that it can take.
+RANGES = {
+    "loss": (0.0, np.inf),
+    "null_loss": (0.0, np.inf),
+    "d2": (-np.inf, 1.0),
+    "miscalibration": (0.0, np.inf),
+    "discrimination": (0.0, np.inf),
+    "gini": (-1.0, 1.0),
+    "auc": (0.0, 1.0),
+    "actual_over_expected": (-np.inf, np.inf),
+    "coverage": (0.0, 1.0),
+}
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Totals(Summary):
+    """The weighted means that merge. Resampled weights give each a further axis, after the prediction's."""
+
+    loss: Loss
+    weight: Array
+    actual: Array  # with a last axis for several classes
+    null_loss: Array
+    losses: Array  # by prediction, as are the next two
+    expected: Array
+    covered: Array
+
+    def merge(self, other: Self) -> Self:
+        weight = self.weight + other.weight
+
+        def pooled(mine: Array, theirs: Array) -> Array:
+            return np.asarray(mine + (theirs - mine) * (other.weight / weight))
+
+        actual = pooled(self.actual, other.actual)
+        null_loss = pooled(*(part.null_loss + self.loss.regret(part.actual, actual) for part in (self, other)))
+        means = {name: pooled(getattr(self, name), getattr(other, name)) for name in ("losses", "expected", "covered")}
+        return replace(self, weight=weight, actual=actual, null_loss=null_loss, **means)  # type: ignore[arg-type]
+
+    def metrics(self) -> Metrics:
+        null_loss = np.broadcast_to(self.null_loss, self.losses.shape)
+        found = {"loss": self.losses, "null_loss": null_loss, "d2": 1 - divide(self.losses, null_loss)}
+        if isinstance(self.loss, Pinball):
+            found["coverage"] = self.covered
+        elif self.actual.shape == self.weight.shape:
+            found["actual_over_expected"] = divide(self.actual, self.expected)
+        return found
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Rows of positive weight, inside the loss's domain. `ranked` asks for Gini's index too."""
+
+    loss: Loss
+    observed: Array
+    predicted: Array  # by (prediction, row), and class if there are several
+    weights: Array
+    ranked: bool = False
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: Array) -> Self:
+        return replace(
+            self, observed=self.observed[rows], predicted=self.predicted[:, rows], weights=self.weights[rows]
+        )
+
+    def canonical_order(self) -> Array:
+        """An order that depends on the rows' values alone, so that a seeded draw does too."""
+        columns = np.moveaxis(self.predicted, 1, -1).reshape(-1, len(self))
+        return np.lexsort([*columns[::-1], self.weights, *self.observed.reshape(len(self), -1).T])
+
+    @cached_property
+    def shares(self) -> Array:
+        return np.asarray(self.weights / self.weights.sum())
+
+    @cached_property
+    def _constant(self) -> Array:
+        return self.loss.best_constant(self.observed, self.shares)
+
+    @cached_property
+    def _null_losses(self) -> Array:
+        return self.loss(self.observed, self._constant)
+
+    @cached_property
+    def _losses(self) -> Array:
+        return self.loss(self.observed, self.predicted)
+
+    @cached_property
+    def _covered(self) -> Array:
+        return np.asarray(self.observed <= self.predicted, dtype=float)
+
+    @cached_property
+    def _rankings(self) -> list[Ranking]:
+        return [Ranking.of(values) for values in self.predicted]
+
+    @cached_property
+    def _best_ranking(self) -> Ranking:
+        return Ranking.of(self.observed)
+
+    def totals(self) -> Totals:
+        found = self._totals(self.shares)
+        actual = found.actual if isinstance(self.loss, Pinball) else self._constant
+        return replace(found, weight=np.asarray(self.weights.sum()), actual=actual)
+
+    def _totals(self, weights: Array) -> Totals:
+        total, nothing = weights.sum(axis=-1), np.zeros(0)
+        shares = weights.T / total
+        actual = (self.observed.T @ shares).T
+        # The best constant moves with the weights. Its loss follows from the mean, without another logarithm a row.
+        of_own_constant = self._null_losses @ shares
+        within = np.clip(actual, *self._extremes)
+        null_loss = of_own_constant - self.loss.regret(within, self._constant)
+        null_loss = np.where(null_loss > _ROUNDING * of_own_constant, null_loss, 0.0)
+        expected = self.predicted @ shares if self.observed.ndim == 1 else nothing
+        covered = self._covered @ shares if isinstance(self.loss, Pinball) else nothing
+        return Totals(self.loss, total, actual, null_loss, self._losses @ shares, expected, covered)
+
+    @cached_property
+    def _extremes(self) -> tuple[Array, Array]:
+        return self.observed.min(axis=0), self.observed.max(axis=0)
+
+    def estimates(self, decomposed: bool) -> Metrics:
+        """`decomposed` adds what recalibrated predictions gain over a constant, and the loss that they would save."""
+        found = self._totals(self.shares).metrics()
+        if not (self.ranked or decomposed):
+            return found
+        pairs = paired(self.shares, self.observed)
+        masses = [ranking.masses(pairs) for ranking in self._rankings]
+        if self.ranked:
+            found |= self._gini(masses, pairs, found["null_loss"])
+        if decomposed:
+            gains = [
+                weights @ self.loss.regret(np.clip(steps, *self._extremes), self._constant)
+                for steps, weights in map(Masses.isotonic, masses)
+            ]
+            found["discrimination"] = np.maximum(gains, 0)
+            found["miscalibration"] = np.maximum(found["loss"] - found["null_loss"] + found["discrimination"], 0)
+        return found
+
+    def resampled(self, weights: Array) -> Metrics:
+        """For weights by (draw, row). Nothing is sorted again."""
+        found = self._totals(weights).metrics()
+        if not self.ranked:
+            return found
+        pairs = paired(weights, self.observed)
+        return found | self._gini((ranking.masses(pairs) for ranking in self._rankings), pairs, found["null_loss"])
+
+    def _gini(self, masses: Iterable[Masses], pairs: Array, null_loss: Array) -> Metrics:
+        own = np.array([one.concentration() for one in masses])
+        best = self._best_ranking.masses(pairs).concentration()
+        gini = np.where(null_loss > 0, np.clip(divide(own, best), -1, 1), np.nan)
+        return {"gini": gini, "auc": (gini + 1) / 2}
+
+    def influence(self) -> Metrics:
+        """By (prediction, row): how much each metric moves, to first order, if a row counts once more."""
+        ones = np.ones_like(self._losses)
+        found = {
+            "loss": self._of_ratio(self._losses, ones),
+            "null_loss": self._of_ratio(self._null_losses * ones, ones),
+            "d2": -self._of_ratio(self._losses, self._null_losses * ones),
+        }
+        if isinstance(self.loss, Pinball):
+            found["coverage"] = self._of_ratio(self._covered, ones)
+        elif self.observed.ndim == 1:
+            found["actual_over_expected"] = self._of_ratio(self.observed * ones, self.predicted)
+        if self.ranked:
+            pairs = paired(self.shares, self.observed)
+            own = np.array([ranking.concentration_slopes(self.observed, pairs) for ranking in self._rankings])
+            best = self._best_ranking.concentration_slopes(self.observed, pairs)
+            # Both are sums over pairs, so each row's slope counts every pair twice.
+            found["gini"] = 2 * self._of_ratio(own, best * ones)
+            found["auc"] = found["gini"] / 2
+        return found
+
+    def _of_ratio(self, top: Array, bottom: Array) -> Array:
+        """The influence on the ratio of two weighted sums."""
+        below = (bottom @ self.shares)[:, None]
+        return divide(self.shares * (top - divide((top @ self.shares)[:, None], below) * bottom), below)
