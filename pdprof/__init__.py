@@ -8,24 +8,29 @@ from pdprof._errors import PdprofWarning
 from pdprof._explain.diagnose import diagnose
 from pdprof._explain.interactions import interactions
 from pdprof._explain.joint import joint_profile
+from pdprof._explain.permutation import permutation_importance
 from pdprof._explain.profile import profile
 from pdprof._models.wrap import wrap
 from pdprof._plot import plot_corr, plot_effects, plot_fit
 from pdprof._report import Report, report
 from pdprof._result.compare import compare
+from pdprof._scores.calibration import calibration
 from pdprof._scores.correlation import corr_r, corr_test
 from pdprof._scores.fit import r2, score
+from pdprof._scores.validate import validate
 
 __version__ = "0.1.0"
 __all__ = [
     "PdprofWarning",
     "Report",
+    "calibration",
     "compare",
     "corr_r",
     "corr_test",
     "diagnose",
     "interactions",
     "joint_profile",
+    "permutation_importance",
     "plot_corr",
     "plot_effects",
     "plot_fit",
@@ -33,5 +38,6 @@ __all__ = [
     "r2",
     "report",
     "score",
+    "validate",
     "wrap",
 ]

@@ -10,6 +10,7 @@ import xarray as xr
 from pdprof._explain.diagnose import diagnose
 from pdprof._explain.interactions import interactions
 from pdprof._explain.joint import joint_profile
+from pdprof._explain.permutation import permutation_importance
 from pdprof._explain.profile import profile
 from pdprof._plot import plot, plot_corr, plot_effects, plot_fit
 from pdprof._report import report
@@ -19,6 +20,8 @@ from pdprof._result.importance import importance
 from pdprof._result.reading import one_variable, open_profile
 from pdprof._result.tidy import to_frame
 from pdprof._scores import correlation, fit, gridded, series
+from pdprof._scores.calibration import calibration
+from pdprof._scores.validate import validate
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -44,6 +47,9 @@ class _TableAccessor(_Accessor):
     corr_test = _method(correlation.corr_test)
     r2 = _method(fit.r2)
     score = _method(fit.score)
+    validate = _method(validate)
+    calibration = _method(calibration)
+    permutation_importance = _method(permutation_importance)
     profile = _method(profile)
     joint_profile = _method(joint_profile)
     interactions = _method(interactions)

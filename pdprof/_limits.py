@@ -5,6 +5,14 @@ MOST_RESULT_VALUES = 500_000_000
 MOST_COVARIANCE_VALUES = 50_000_000
 MOST_WALKED_LEVELS = 2_000
 MOST_COUNTED_LEVELS = 1_000_000
+MOST_BINS = 2_000_000  # over all models, groups and classes
+
+
+def check_bin_count(bins: int) -> None:
+    if bins > MOST_BINS:
+        raise ValueError(
+            f"There would be {bins:,} bins, and the limit is {MOST_BINS:,}. Ask for fewer bins, levels or groups."
+        )
 
 
 def check_grid_size(points: int, what: str) -> None:

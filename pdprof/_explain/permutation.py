@@ -1,0 +1,239 @@
+"""`permutation_importance`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pdprof._engines.base import Engine
+from pdprof._errors import check_count, listing, warn
+from pdprof._inputs.frame import Label, as_labels, positions, select
+from pdprof._inputs.roles import Roles
+from pdprof._inputs.rows import Rows
+from pdprof._models.function import FunctionAdapter
+from pdprof._models.model import BoundModel
+from pdprof._partitions import Table
+from pdprof._progress import Advance, ignore, progress_bar
+from pdprof._run.drawing import in_memory
+from pdprof._run.loop import Chunk, Task, run
+from pdprof._run.setup import Options, Setup
+from pdprof._run.study import Size, Study
+from pdprof._run.survey import survey
+from pdprof._scores.predictions import Predictions, predict_for_scoring
+from pdprof._scores.validate_loss import ChosenLoss, as_scored, count_faults
+from pdprof._scores.validate_rows import Reader, Tally, Usable
+from pdprof._stats.arrays import Array, divide
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.shuffling import donors
+from pdprof._types import Columns, Data, EngineName, LossName, Output, PerRow, Scale
+
+_MOST_LAZY_ROWS = 100_000
+
+
+def permutation_importance(
+    data: Data,
+    model: object,
+    target: PerRow | None = None,
+    var: Columns | Mapping[Label, Columns] | None = None,
+    *,
+    loss: LossName = "auto",
+    repeats: int = 5,
+    by: PerRow | None = None,
+    weights: PerRow | None = None,
+    exposure: PerRow | None = None,
+    features: Columns | None = None,
+    categorical: Columns | None = None,
+    output: Output = None,
+    scale: Scale = "response",
+    sample: int | None = None,
+    seed: int = 0,
+    engine: EngineName = "auto",
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """Measure how much worse the model fits when a variable's values are shuffled between the rows.
+
+    Like partial dependence, shuffling makes up rows that may not exist when inputs are correlated. Shuffle such
+    inputs together. With weights, a row gives its value to others in proportion to its weight.
+
+    Parameters
+    ----------
+    data, model, features, sample, seed, engine, progress
+        As for `profile`. A Dask frame is sampled, by default to 100,000 rows.
+    target, loss, weights, exposure, output
+        As for `validate`. Folds score each row by the models that held it out.
+    var : label, list of labels, or dict from a name to the columns to shuffle together
+        Default: each of the model's inputs.
+    repeats : int
+        How many shuffles to average.
+    by : column label, list of labels, or Series
+        Rows are shuffled and scored within each group.
+    categorical, scale
+        Taken so that one set of options serves several calls. Categories are shuffled like any other values,
+        and a loss is always on the response's scale.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by the `by` columns, ``model`` for a dict, and ``variable``, largest first. ``importance`` is the
+        mean rise in loss, ``se`` its standard error between shuffles, and ``ratio`` the shuffled loss over the
+        model's own.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"a": range(50), "b": [0, 1] * 25})
+    >>> df.explain.permutation_importance(lambda d: d.a + d.b, df.a + df.b + 1).index.tolist()
+    ['a', 'b']
+    """
+    check_count("repeats", repeats)
+    if scale != "response":
+        raise ValueError(f"scale={scale!r} cannot be scored: a loss needs predictions on the scale of the target.")
+    options = Options(features, categorical, output, scale, sample, seed, engine, progress)
+    roles = Roles.given(weights=weights, exposure=exposure, by=by, target=target)
+    table, predictions = Predictions.open(data, model, roles, features, output, progress)
+    if not all(predictions.models):
+        raise TypeError("Shuffling needs a fitted model or a function. Predictions cannot respond to it.")
+    models = [one for one in predictions.models if one]
+    sets = _sets(var, table, models)
+    names = predictions.names if predictions.several else None
+    setup = Setup(table, options, models, names, labels=[], is_every_input=False, is_one_variable=False, categorical=[])
+    setup = in_memory(setup, _MOST_LAZY_ROWS)[0]
+
+    chosen = ChosenLoss.of(loss, predictions.models, exposure is not None)
+    table, reader = Reader.of(setup.table, predictions, chosen, seed)
+    reading = _Read(reader)
+    rows = run(table, [reading])[reading]
+    setup = replace(setup, table=table.holding(table.rows.take(rows.positions)))
+    shufflers = [_Shuffler.of(setup, reader, chosen, rows, index, len(sets) * repeats) for index in range(len(models))]
+    with progress_bar(progress, "Shuffling", len(models) * len(sets) * repeats) as advance:
+        blocks = np.array([one.importances(sets, repeats, advance) for one in shufflers])
+
+    variables = pd.Index(list(sets), name="variable", tupleize_cols=False)
+    inner = [predictions.index.rename("model"), variables] if predictions.several else [variables]
+    by_variable = blocks.swapaxes(0, 1).reshape(-1, len(sets), 3)
+    result = pd.DataFrame(by_variable.reshape(-1, 3), reader.groups.nested(*inner), ["importance", "se", "ratio"])
+    order = np.argsort(-by_variable[..., 0], kind="stable") + len(sets) * np.arange(len(by_variable))[:, None]
+    result = result.iloc[order.ravel()]
+    engines = dict.fromkeys(one.engine.name if one.engine else "predict" for one in shufflers)
+    result.attrs = {"loss": chosen.name, "repeats": repeats, "engine": "; ".join(engines)}
+    return result
+
+
+def _sets(
+    var: Columns | Mapping[Label, Columns] | None, table: Table, models: list[BoundModel]
+) -> dict[Label, list[Label]]:
+    """The columns to shuffle together, by the name of their row in the result."""
+    if isinstance(var, Mapping) and var:
+        sets = {name: as_labels(labels, table.schema, f"var[{name!r}]") for name, labels in var.items()}
+    else:
+        inputs = [label for model in models for label in model.inputs if label != table.named.target]
+        sets = {label: [label] for label in as_labels(inputs if var is None else var, table.schema, "var")}
+    named = dict.fromkeys(label for labels in sets.values() for label in labels)
+    if table.named.exposure is not None and table.named.exposure in named:
+        raise ValueError(f"{table.named.exposure!r} is the exposure, which is no variable. Leave it out of var.")
+    if ignored := [label for label in named if not any(label in model.columns for model in models)]:
+        warn(f"The model does not take {listing(ignored)} as input, so shuffling it changes nothing.")
+    return sets
+
+
+@dataclass(frozen=True, eq=False)
+class _Read(Task[tuple[Usable, Tally], Usable]):
+    reader: Reader
+
+    def summarise(self, chunk: Chunk) -> tuple[Usable, Tally]:
+        return self.reader.read(chunk)
+
+    def finish(self, summary: tuple[Usable, Tally], table: Table) -> Usable:
+        usable, tally = summary
+        self.reader.check(tally, usable)
+        return usable
+
+
+@dataclass(frozen=True, eq=False)
+class _Predict(Task[list[Array], list[Array]]):
+    engine: Engine
+
+    def summarise(self, chunk: Chunk) -> list[Array]:
+        return [chunk.batch.own]
+
+
+@dataclass(frozen=True)
+class _Shuffler:
+    """One model, and the usable rows."""
+
+    model: BoundModel
+    name: str
+    engine: Engine | None  # a faster way to its predictions
+    table: Table
+    rows: Usable
+    grouping: Grouping
+    loss: ChosenLoss
+    seed: int
+
+    @classmethod
+    def of(cls, setup: Setup, reader: Reader, loss: ChosenLoss, rows: Usable, index: int, shuffles: int) -> Self:
+        model, engine = setup.models[index], None
+        if not isinstance(model.adapter, FunctionAdapter) or setup.options.engine == "trees":
+            alone = replace(setup, models=[model])
+            study = Study.of(alone, survey(alone, None), Size(0, ""))
+            engine = study.choosers(len(rows) * shuffles)[0].engine([], means_only=True)
+        name = f"model {setup.model_names[index]!r}" if setup.model_names else "the prediction"
+        shortcut = engine if engine and engine.name != "predict" else None
+        return cls(
+            model, name, shortcut, setup.table, rows, Grouping(rows.groups, reader.groups.count), loss, reader.seed
+        )
+
+    def importances(self, sets: dict[Label, list[Label]], repeats: int, advance: Advance) -> Array:
+        """By (group, variable, column of the result)."""
+        frame = select(self.table.schema, self.model.columns)
+        own = self._mean_loss(frame, self.name)
+        rises = np.zeros((repeats, len(sets), len(own)))
+        # Every variable gets the same shuffles, so asking for more variables changes none of them.
+        for repeat, sources in enumerate(self._sources(repeats)):
+            for index, (name, labels) in enumerate(sets.items()):
+                if moved := [label for label in labels if label in self.model.columns]:
+                    subject = f"{self.name}, with {name!r} shuffled,"
+                    rises[repeat, index] = self._mean_loss(_shuffled(frame, moved, sources), subject) - own
+                advance(1)
+        rises[..., np.isnan(own)] = np.nan
+        mean = rises.mean(axis=0)
+        error = np.sqrt(divide(((rises - mean) ** 2).sum(axis=0), repeats * (repeats - 1)))
+        return np.array([mean, error, 1 + divide(mean, own)]).T
+
+    def _sources(self, repeats: int) -> Iterator[Array]:
+        """For each shuffle, the row that gives its value to each row. The order of the rows plays no part."""
+        rows = self.rows
+        inputs = select(self.table.schema, self.model.inputs).reset_index(drop=True)
+        content = pd.concat(
+            [inputs, pd.DataFrame(rows.observed), pd.DataFrame(rows.weights)], axis=1, ignore_index=True
+        )
+        hashes = pd.util.hash_pandas_object(content, index=False, categorize=False).to_numpy()
+        groups = [members[np.argsort(hashes[members])] for _, members in self.grouping.members()]
+        generators = [np.random.default_rng(self.seed) for _ in groups]
+        for _ in range(repeats):
+            sources = np.empty(len(rows), np.intp)
+            for members, rng in zip(groups, generators, strict=True):
+                sources[members] = members[donors(rows.weights[members], rng)]
+            yield sources
+
+    def _mean_loss(self, frame: pd.DataFrame, subject: str) -> Array:
+        """By group."""
+        observed, weights = self.rows.observed, self.rows.weights
+        predicted = self._predict(replace(self.table.rows, frame=frame))
+        self.loss.refuse(count_faults(self.loss, observed, predicted[None], "the target", [subject]), len(observed))
+        losses = self.loss.for_outputs(observed.shape[1])(as_scored(observed), as_scored(predicted))
+        return divide(self.grouping.sum(weights * losses), self.grouping.sum(weights))
+
+    def _predict(self, rows: Rows) -> Array:
+        if self.engine is None:
+            return predict_for_scoring(self.model, rows, np.ones(len(rows), bool), 1).values
+        predicting = _Predict(self.engine)
+        return np.concatenate(run(self.table.holding(Rows(rows.frame)), [predicting], advance=ignore)[predicting])
+
+
+def _shuffled(frame: pd.DataFrame, labels: list[Label], sources: Array) -> pd.DataFrame:
+    changed = frame.copy(deep=False)
+    for position in positions(frame, labels):
+        changed.isetitem(position, frame.iloc[:, position].take(sources).set_axis(frame.index))  # type: ignore[arg-type]
+    return changed

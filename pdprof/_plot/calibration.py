@@ -1,0 +1,230 @@
+"""Actual against expected: a reliability chart, a lift chart, or both along a variable."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import seaborn as sns
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.typing import ColorType
+
+from pdprof._plot.canvas import Canvas
+from pdprof._plot.key import Entries
+from pdprof._plot.legend import weight_name
+from pdprof._plot.looks import Looks, Pen, Where, combinations, names_along, title
+from pdprof._plot.options import Options
+from pdprof._plot.scales import Scale
+from pdprof._plot.sharing import set_up_x
+from pdprof._plot.strip import GREY, draw_strip, make_room, strip_handle, strip_inches
+from pdprof._plot.text import LITERAL, foreground, marker_size, wrapped
+from pdprof._plot.wording import band_name, known_response, response_name, units_note
+from pdprof._stats.arrays import Array
+from pdprof._stats.lorenz import weighted_quantiles
+
+_MOST_BINS = 300
+_HEADROOM = 0.3  # of the points' range: how far intervals may stretch the axis before they run off it
+_DODGE = 0.4  # of a bin, shared by the series in it
+
+
+@dataclass(frozen=True)
+class _Series:
+    """One model, group and output, along the bins."""
+
+    actual: Array
+    expected: Array
+    lower: Array
+    upper: Array
+    weight: Array
+    is_ordered: Array  # False for levels and for missing values, which no line may join
+
+    @classmethod
+    def of(cls, ds: xr.Dataset) -> Self:
+        def values(name: str) -> Array:
+            return ds[name].values.astype(float) if name in ds else np.full(ds.sizes["bin"], np.nan)
+
+        weight = np.where(np.isnan(values("actual")), 0, np.nan_to_num(values("weight")))
+        ends = values("actual_lower"), values("actual_upper")
+        return cls(values("actual"), values("expected"), *ends, weight, ds["left"].notnull().values)
+
+
+def draw_calibration(ds: xr.Dataset, options: Options) -> Figure:
+    ds = _with_bins(ds)
+    dims = [dim for dim in ("model", "output", "group") if dim in ds.dims]
+    is_reliability = "variable" not in ds["bin"].attrs and ds.attrs.get("target_type") == "probability"
+    # Series that share a panel share its bars of weight, so groups get panels of their own.
+    coloured = [dim for dim in dims if dim == "model" or (dim == "output" and is_reliability)]
+    looks = Looks.choose(ds, dims if options.hue else coloured[:1], options, unstyled=tuple(dims))
+    panels = list(combinations(ds, [dim for dim in dims if dim != looks.hue]))
+    chart = _Reliability(ds, looks, options) if is_reliability else _AlongBins(ds, looks, options)
+    canvas = Canvas([chart.size(len(panels))] * len(panels), options, options.sharey)
+    drawn = {}
+    for ax, where, (inches, _) in zip(canvas.axes, panels, canvas.sizes, strict=True):
+        drawn[ax] = [_Series.of(ds.isel(where | own)) for own in chart.members]
+        sns.despine(ax=ax)
+        make_room(ax)
+        chart.draw(ax, drawn[ax], inches)
+        canvas.title(ax, title(ds, where, options.labels))
+    for axes in canvas.panels_sharing_y:
+        chart.set_limits(axes, [one for ax in axes for one in drawn[ax]])
+    canvas.label_rows(chart.value_name())
+    looks.add_colour_bar(canvas, ds)
+    canvas.legend([*chart.entries(), (strip_handle(), weight_name(ds.attrs, options.labels))])
+    return canvas.figure
+
+
+def _with_bins(ds: xr.Dataset) -> xr.Dataset:
+    if "bin" not in ds.coords or ds["bin"].ndim != 1 or not ds["actual"].notnull().any():
+        raise ValueError("plot() needs a calibration with its bins. Select a list of them, as in .isel(bin=[0, 1]).")
+    if ds["bin"].dims != ("bin",):
+        ds = ds.swap_dims({ds["bin"].dims[0]: "bin"})
+    if ds.sizes["bin"] > _MOST_BINS:
+        raise ValueError(
+            f"The figure would have {ds.sizes['bin']:,} bins, and the limit is {_MOST_BINS}. "
+            "Pool the small ones with calibration's min_rows=, or select some with .isel(bin=...)."
+        )
+    is_shown = ds["actual"].notnull().any([dim for dim in ds["actual"].dims if dim != "bin"])
+    return ds.isel(bin=is_shown.values)
+
+
+@dataclass(frozen=True)
+class _Chart:
+    ds: xr.Dataset
+    looks: Looks
+    options: Options
+
+    @property
+    def members(self) -> list[Where]:
+        """The series in each panel."""
+        return list(combinations(self.ds, self.looks.dims))
+
+    def size(self, panels: int) -> tuple[float, float]:
+        width, height = self.options.panel_size(panels)
+        return width, height + (strip_inches() if panels > 1 and self.options.height is None else 0)
+
+    def value_name(self) -> str:
+        ds, labels = self.ds, self.options.labels
+        if ds.attrs.get("target_type") != "probability":
+            return response_name(ds.attrs, labels) + units_note(ds.attrs)
+        response = labels(known_response(ds.attrs) or "events")
+        if "output" not in ds.coords:
+            return f"share of {response}"
+        return (
+            "share of the class"
+            if ds["output"].ndim
+            else f"share of {response} = {labels(ds['output'].item(), of='output')}"
+        )
+
+    def actual_name(self) -> str:
+        has_interval = "actual_lower" in self.ds
+        return f"actual ({band_name(self.ds.attrs.get('ci'), 'rows', '')})" if has_interval else "actual"
+
+    def names(self) -> dict[str, list[str]]:
+        return {dim: names_along(self.ds, dim, self.options.labels) for dim in self.looks.listed}
+
+    def set_limits(self, axes: list[Axes], series: list[_Series]) -> None:
+        """An interval that rests on a few rows may run off the panel, rather than flatten everything else."""
+        points = np.concatenate([[one.actual, one.expected] for one in series], axis=None)
+        ends = np.concatenate([points, *([one.lower, one.upper] for one in series)], axis=None)
+        if not np.isfinite(points).any():
+            return
+        widths = np.concatenate([one.upper - one.lower for one in series])
+        usual = weighted_quantiles(
+            np.nan_to_num(widths), np.concatenate([one.weight for one in series]), np.array(0.75)
+        )
+        reach = max(_HEADROOM * (np.nanmax(points) - np.nanmin(points)), usual)
+        low, high = max(np.nanmin(ends), np.nanmin(points) - reach), min(np.nanmax(ends), np.nanmax(points) + reach)
+        margin = 0.04 * (high - low) or 0.05 * abs(high) or 0.05
+        for ax in axes:
+            ax.set_ylim(low - margin, high + margin)
+
+
+def _draw_actual(ax: Axes, x: Array, series: _Series, pen: Pen) -> None:
+    ax.vlines(x, series.lower, series.upper, color=pen.colour, linewidth=1, alpha=0.7, zorder=2)
+    ax.plot(x, series.actual, color=pen.colour, marker=pen.marker, markersize=marker_size(), linestyle="", zorder=4)
+
+
+def _dot(colour: ColorType) -> Line2D:
+    return Line2D([], [], color=colour, marker="o", markersize=marker_size(), linestyle="")
+
+
+class _Reliability(_Chart):
+    """Each bin's share of events against its mean probability."""
+
+    def draw(self, ax: Axes, series: list[_Series], inches: float) -> None:
+        for where, one in zip(self.members, series, strict=True):
+            pen = self.looks.pen(where)
+            ax.plot(one.expected, one.actual, color=pen.colour, linestyle=pen.dashes, linewidth=0.8, zorder=3)
+            _draw_actual(ax, one.expected, one, pen)
+        low, high = float(self.ds["expected"].min()), float(self.ds["expected"].max())
+        span = high - low or 0.1
+        ax.axline((0, 0), slope=1, color=GREY, linewidth=1, zorder=1)
+        ax.set_xlim(low - 0.05 * span, high + 0.05 * span)
+        centres, weight = np.concatenate([[one.expected, one.weight] for one in series], axis=1)
+        if (held := weight > 0).any():
+            draw_strip(ax, centres[held] - span / 200, centres[held] + span / 200, weight[held])
+        ax.locator_params(nbins=5)
+        ax.set_xlabel(wrapped("mean predicted probability", inches - 0.3), **LITERAL)
+
+    def entries(self) -> Entries:
+        colour = foreground() if self.looks.hue else self.looks.colour({})
+        return [
+            *self.looks.entries(self.names(), lines=True, markers=True),
+            (_dot(colour), self.actual_name()),
+            (Line2D([], [], color=GREY, linewidth=1), "perfect calibration"),
+        ]
+
+
+class _AlongBins(_Chart):
+    """Bins side by side: those of a variable, or from the lowest predictions to the highest."""
+
+    @property
+    def scale(self) -> Scale:
+        variable, labels = self.ds["bin"].attrs.get("variable"), self.options.labels
+        if variable is None:
+            return Scale.of("bin, from low to high prediction", self.ds["bin"].values + 1, True, "linear")
+        return Scale.of(variable, self.ds["label"].values, True, "linear").named({}, labels)
+
+    @property
+    def shares_actual(self) -> bool:
+        """Whether a panel's series all have the same rows in each bin."""
+        return self.looks.hue is None or (self.looks.hue == "model" and "variable" in self.ds["bin"].attrs)
+
+    def size(self, panels: int) -> tuple[float, float]:
+        return self.scale.size(*super().size(panels))
+
+    def draw(self, ax: Axes, series: list[_Series], inches: float) -> None:
+        x = set_up_x(ax, self.scale, inches, with_missing=False).positions
+        shifts = _DODGE * ((np.arange(len(series)) + 0.5) / len(series) - 0.5)
+        for where, one, shift in zip(self.members, series, shifts, strict=True):
+            pen, own = self.looks.pen(where), x if self.shares_actual else x + shift
+            self._draw_expected(ax, own, one, pen, 0.38 if self.shares_actual else _DODGE / len(series) / 2 + 0.1)
+            if not self.shares_actual:
+                _draw_actual(ax, own, one, pen)
+        if self.shares_actual:
+            # Each model leaves its own scatter about the same actual values. The widest is shown.
+            lower, upper = np.fmin.reduce([one.lower for one in series]), np.fmax.reduce([one.upper for one in series])
+            _draw_actual(ax, x, replace(series[0], lower=lower, upper=upper), Pen(foreground(), "-", "o"))
+        if (weight := np.sum([one.weight for one in series], axis=0)).any():
+            draw_strip(ax, x - 0.35, x + 0.35, weight)
+
+    def _draw_expected(self, ax: Axes, x: Array, series: _Series, pen: Pen, half: float) -> None:
+        """A line through ordered bins, and a dash across any other."""
+        joined = np.where(series.is_ordered, series.expected, np.nan)
+        ax.plot(x, joined, color=pen.colour, linestyle=pen.dashes, zorder=3)
+        beside = np.pad(~np.isnan(joined), 1)
+        alone = ~np.isnan(series.expected) & ~(beside[1:-1] & (beside[:-2] | beside[2:]))
+        ends = x[alone] - half, x[alone] + half
+        ax.hlines(series.expected[alone], *ends, color=pen.colour, linestyle=pen.dashes, zorder=3)
+
+    def entries(self) -> Entries:
+        actual = (_dot(foreground()), self.actual_name())
+        if self.looks.hue is None:
+            return [actual, (self.looks.handle({}, True, lines=True, markers=False), "expected")]
+        if self.shares_actual:
+            named = self.looks.entries(self.names(), lines=True, markers=False)
+            return [actual, *((handle, f"expected, {name}") for handle, name in named)]
+        named = self.looks.entries(self.names(), lines=True, markers=True)
+        return [*named, actual, (Line2D([], [], color=foreground()), "expected")]

@@ -1,0 +1,248 @@
+"""`calibration`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pdprof._errors import check_confidence, check_count, warn
+from pdprof._inputs.dtypes import family
+from pdprof._inputs.frame import Label
+from pdprof._inputs.levels import LevelCounts, in_order, warn_of_stray_spaces
+from pdprof._inputs.roles import Roles
+from pdprof._limits import check_bin_count
+from pdprof._partitions import Table
+from pdprof._result.calibration import BinLabels, calibration_result
+from pdprof._result.layout import Axis
+from pdprof._run.loop import Chunk, Task, run
+from pdprof._run.setup import _declared
+from pdprof._run.study import role_settings
+from pdprof._scores.calibration_bins import Extent, LevelSlots, LineSlots, Slots, read_bins
+from pdprof._scores.predictions import Predictions
+from pdprof._scores.validate_loss import ChosenLoss, FaultCounts, objective_of, worded
+from pdprof._scores.validate_rows import Reader, Tally, Usable
+from pdprof._stats.arrays import Array, divide
+from pdprof._stats.calibration import BinSums, Target
+from pdprof._stats.merging import Fieldwise
+from pdprof._types import Columns, Data, Output, PerRow
+
+
+def calibration(
+    data: Data,
+    pred: object,
+    target: PerRow | None = None,
+    var: PerRow | None = None,
+    *,
+    bins: int | Iterable[object] = 10,
+    by: PerRow | None = None,
+    ci: float | None = 0.95,
+    min_rows: int = 1,
+    weights: PerRow | None = None,
+    exposure: PerRow | None = None,
+    features: Columns | None = None,
+    categorical: Columns | None = None,
+    output: Output = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> xr.Dataset:
+    """Compare actual with expected values, in bins of the prediction or of a variable.
+
+    Parameters
+    ----------
+    data, pred, target, by, weights, exposure, features, output
+        As for `validate`. Groups share their bins. Several classes are each set against the rest.
+    var : column label, array or Series
+        What to bin the rows by, such as an input, or the ratio of two predictions for a double lift chart.
+        Default: the prediction. Each category gets a bin, and so do missing values.
+    bins : int, or list of edges
+        So many bins of equal weight; fewer if equal values, which stay together, do not allow that.
+        A bin holds its right edge. Rows beyond given edges get a bin at either end.
+    ci : float or None
+        The level of the interval for each bin's actual value. It takes the rows to be independent.
+    min_rows : int
+        A bin with fewer rows, over all groups, joins its neighbour; such categories are pooled as "(other)".
+    categorical : label or list of labels
+        Columns of numbers that stand for categories.
+    seed : int
+        For the sample that sets the edges on a large Dask frame.
+    progress : bool
+
+    Returns
+    -------
+    Dataset
+        Along ``bin``: ``left``, ``right``, ``label``, ``n``, ``weight``, the weighted means ``actual`` and
+        ``expected``, and their ``ratio`` with ``lower`` and ``upper``; ``actual_lower`` and ``actual_upper`` are
+        the same interval for ``actual``. ``model``, ``group`` and ``output`` come first where the call has them.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"claims": [0, 1, 0, 3], "years": [1, 0.5, 2, 2], "rate": [0.2, 0.6, 0.3, 1.0]})
+    >>> ds = df.explain.calibration("rate", "claims", bins=2, exposure="years")
+    >>> ds.label.values.tolist(), ds.ratio.values.round(2).tolist()
+    (['0.2 to 0.3', '0.6 to 1'], [0.0, 1.74])
+    """
+    if ci is not None:
+        check_confidence(ci)
+    check_count("min_rows", min_rows)
+    wanted = read_bins(bins)
+    roles = Roles.given(weights=weights, by=by, target=target, exposure=exposure, var=var)
+    table, predictions = Predictions.open(data, pred, roles, features, output, progress)
+    table, reader = Reader.of(table, predictions, None, seed)
+    usual = ChosenLoss.of("brier" if exposure is None else "poisson", [], has_exposure=False)
+    gathering = _Gather(reader, _has_levels(table, categorical), usual)
+    found = run(table, [gathering], "Predicting")[gathering]
+    reader.check(found.tally, found.gathered)
+    _warn_of_doubts(reader, found, exposure is not None)
+
+    binning = _Binning.of(reader, found, wanted, exposure is not None)
+    summed = binning.sums(found.gathered) if reader.sample is None else run(table, [binning], "Binning")[binning]
+    fields, labels = binning.described(summed, ci, min_rows)
+    settings = role_settings(table) | {"ci": ci, "uncertainty": ci and "rows"}
+    settings["target_type"] = "probability" if binning.is_probability else None
+    groups, classes = reader.groups, predictions.shown_classes
+    axes = {
+        "model": Axis(predictions.names if predictions.several else None),
+        "group": Axis(groups.index if len(groups.names) > 1 else groups.labels),
+        "output": Axis(classes, len(classes or []) > 1),
+    }
+    variable = None if table.roles.var is None else _name(table.roles.var)
+    return calibration_result(fields, labels, variable, axes, settings)
+
+
+def _name(values: pd.Series) -> str:
+    return "value" if values.name is None else str(values.name)
+
+
+def _has_levels(table: Table, categorical: Columns | None) -> bool:
+    values = table.roles.var
+    declared = _declared(categorical, table)
+    return values is not None and (family(values) in ("category", "boolean") or values.name in declared)
+
+
+def _warn_of_doubts(reader: Reader, found: "_Found", has_exposure: bool) -> None:
+    tally = found.tally
+    if found.oddities and (has_exposure or not tally.not_binary):
+        kind = "counts or amounts" if has_exposure else "probabilities"
+        warn(f"These look like {kind}, but {worded(found.oddities, tally.usable)}. Those rows are used as they are.")
+    if not tally.not_zero:
+        warn(
+            f"There are no events: {reader.target} has one class only, in all {tally.usable:,} rows. "
+            "The intervals take an event to count 1, and mean nothing for amounts."
+        )
+    for index, model in enumerate(reader.predictions.models):
+        if model and isinstance(objective := objective_of(model), tuple) and objective[0] == "quantile":
+            warn(
+                f"{reader.predictions.describe(index)} predicts a quantile, which is not meant to equal the mean of "
+                'the target. Judge it by the "coverage" that validate gives.'
+            )
+
+
+@dataclass(frozen=True)
+class _Found(Fieldwise):
+    gathered: Usable
+    tally: Tally
+    oddities: FaultCounts
+    levels: LevelCounts | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Gather(Task[_Found, _Found]):
+    reader: Reader
+    has_levels: bool
+    usual: ChosenLoss  # whose domain such values are usually in
+
+    def summarise(self, chunk: Chunk) -> _Found:
+        usable, tally = self.reader.read(chunk)
+        values = usable.rows.roles.var
+        levels = LevelCounts.of(values) if self.has_levels and values is not None else None
+        oddities = self.reader.faults_under(self.usual, usable) if usable.observed.shape[1] == 1 else {}
+        return _Found(self.reader.to_gather(usable), tally, oddities, levels)
+
+
+#: By (prediction, output).
+_Summed = dict[tuple[int, int], tuple[BinSums, Extent]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Binning(Task[_Summed, _Summed]):
+    reader: Reader
+    slots: dict[tuple[int, int], Slots]  # by (prediction, output)
+    target: Target
+    is_probability: bool
+    unit: float  # of weight, so that its powers neither overflow nor vanish
+    lone_event: float  # the size of one event that counts 1, in that unit
+
+    @classmethod
+    def of(cls, reader: Reader, found: _Found, bins: int | pd.Series, has_exposure: bool) -> Self:
+        rows, tally = found.gathered, found.tally
+        count, _, outputs = rows.predicted.shape
+        series = [(prediction, output) for prediction in range(count) for output in range(outputs)]
+        slots: dict[tuple[int, int], Slots]
+        if rows.rows.roles.var is None:
+            slots = {key: LineSlots.of(_binned_by(rows, *key), rows.weights, bins) for key in series}
+        else:
+            slots = dict.fromkeys(series, _slots_of_variable(found, rows.rows.roles.var, bins))
+        check_bin_count(sum(map(len, slots.values())) * reader.groups.count)
+        if reader.sample is not None and found.levels is None and isinstance(bins, int):
+            warn(f"The bins' edges come from {reader.sample_note()}. What is in the bins is summed over all rows.")
+        is_binary = not tally.not_binary and not has_exposure
+        target = Target.BINARY if is_binary else Target.SIGNED if tally.negative else Target.AMOUNT
+        is_probability = (
+            not has_exposure and not found.oddities and (is_binary or reader.predictions.classes is not None)
+        )
+        unit = float(rows.weights.mean())
+        return cls(reader, slots, target, is_probability, unit, float(rows.rows.case_weights.mean()) / unit)
+
+    def summarise(self, chunk: Chunk) -> _Summed:
+        return self.sums(self.reader.read(chunk)[0])
+
+    def sums(self, rows: Usable) -> _Summed:
+        found, weights = {}, rows.weights / self.unit
+        for (prediction, output), slots in self.slots.items():
+            places, extent = slots.place(_binned_by(rows, prediction, output))
+            cells, shape = rows.groups * len(slots) + places, (self.reader.groups.count, len(slots))
+            values = rows.observed[:, output], rows.predicted[prediction, :, output]
+            found[prediction, output] = BinSums.of(self.target, *values, weights, cells, shape), extent
+        return found
+
+    def described(
+        self, summed: _Summed, ci: float | None, min_rows: int
+    ) -> tuple[dict[str, Array], list[list[BinLabels]]]:
+        """The fields by (model, group, output, bin), and the labels by (model, output)."""
+        bins = {
+            key: self.slots[key].bins(sums.n.sum(axis=0), extent, min_rows) for key, (sums, extent) in summed.items()
+        }
+        size = max(len(labels.texts) for _, labels in bins.values())
+        parts = [self._fields(summed[key][0].pooled(bins[key][0], size), ci) for key in self.slots]
+        count, outputs = np.max(list(self.slots), axis=0) + 1
+        shape = (count, outputs, self.reader.groups.count, size)
+        fields = {name: np.reshape([part[name] for part in parts], shape).swapaxes(1, 2) for name in parts[0]}
+        return fields, [[bins[prediction, output][1] for output in range(outputs)] for prediction in range(count)]
+
+    def _fields(self, sums: BinSums, ci: float | None) -> dict[str, Array]:
+        fields = {"n": sums.n, "weight": sums.weight * self.unit}
+        fields |= {"actual": divide(sums.actual, sums.weight), "expected": divide(sums.expected, sums.weight)}
+        if ci is None:
+            return fields
+        lower, upper = sums.interval(self.target, ci, self.lone_event)
+        return fields | {"actual_lower": lower, "actual_upper": np.minimum(upper, 1) if self.is_probability else upper}
+
+
+def _binned_by(rows: Usable, prediction: int, output: int) -> pd.Series:
+    values = rows.rows.roles.var
+    return pd.Series(rows.predicted[prediction, :, output]) if values is None else values
+
+
+def _slots_of_variable(found: _Found, values: pd.Series, bins: int | pd.Series) -> Slots:
+    if found.levels is None:
+        return LineSlots.of(values, found.gathered.weights, bins)
+    if isinstance(bins, pd.Series):
+        raise TypeError(
+            f"bins holds edges, but {_name(values)!r} has categories, which each get a bin. Leave bins out."
+        )
+    levels: list[Label] = in_order([level for level in found.levels.counts if level is not None], values.dtype)
+    warn_of_stray_spaces(levels, values.name)
+    return LevelSlots(levels)

@@ -1,0 +1,201 @@
+"""`validate`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import check_choice, check_confidence, warn
+from pdprof._inputs.levels import codes_in, factorise, in_order
+from pdprof._inputs.roles import Roles
+from pdprof._progress import Advance, progress_bar
+from pdprof._run.loop import Chunk, Task, run
+from pdprof._scores.predictions import Predictions
+from pdprof._scores.undefined import Faults
+from pdprof._scores.validate_loss import ChosenLoss, as_scored, constant_target
+from pdprof._scores.validate_rows import Reader, Tally, Usable
+from pdprof._stats.arrays import Array
+from pdprof._stats.assessment import DECOMPOSITION, Assessment
+from pdprof._stats.losses import Loss, Pinball
+from pdprof._stats.merging import Fieldwise
+from pdprof._stats.metrics import Scored, Totals
+from pdprof._types import Columns, Data, LossName, Output, PerRow
+
+
+def validate(
+    data: Data,
+    pred: object,
+    target: PerRow | None = None,
+    *,
+    loss: LossName = "auto",
+    by: PerRow | None = None,
+    ci: float | None = None,
+    versus: str | None = None,
+    cluster: PerRow | None = None,
+    weights: PerRow | None = None,
+    exposure: PerRow | None = None,
+    features: Columns | None = None,
+    output: Output = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """Score predictions by the loss that suits them, and say whether they fall short in ranking or in level.
+
+    With S the weighted mean loss, z the predictions and c the isotonic fit of the target on z: ``loss`` is S(z),
+    ``null_loss`` that of the best constant, and ``d2`` is 1 − loss / null_loss. ``miscalibration`` is S(z) − S(c),
+    and ``discrimination`` is null_loss − S(c). Then come ``gini``, ``auc``, ``actual_over_expected`` and a
+    quantile's ``coverage``. A metric that has no meaning for the loss or the target is left out.
+
+    Parameters
+    ----------
+    data, pred, target, by, weights, features
+        As for `r2`. Folds score each row by the models that held it out.
+    loss : {"auto", "squared", "poisson", "gamma", "log", "brier"}, ("tweedie", power) or ("quantile", level)
+        "auto" is log for classifiers, Poisson with `exposure`, and otherwise what the model was fitted to
+        minimise, else squared. ``attrs["loss"]`` records it.
+    ci : float
+        Adds ``se``, ``lower`` and ``upper``, from a bootstrap of the rows with the models held fixed.
+        ``miscalibration`` and ``discrimination`` get none; `calibration` is the test of those.
+    versus : {"model"}
+        Give each later prediction's metrics less the first's. With `ci`, the interval is paired, and ``p`` is added.
+    cluster : column label, array or Series
+        Resample whole subjects, sites or blocks of time, where their rows are not independent.
+    exposure : column label, array or Series
+        The target is a count or an amount. It is scored per unit of exposure, and rows weigh by exposure.
+    output : label
+        One of the model's outputs; for a classifier, one class against the rest.
+    seed : int
+    progress : bool
+
+    Returns
+    -------
+    DataFrame
+        Indexed by the `by` columns, ``prediction`` for a dict, and ``metric``, with a column ``estimate``.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"claims": [0, 1, 0, 3], "years": [1, 0.5, 2, 2], "rate": [0.2, 0.6, 0.3, 1.0]})
+    >>> df.explain.validate("rate", "claims", exposure="years").estimate.round(2)[["d2", "actual_over_expected"]]
+    metric
+    d2                      0.52
+    actual_over_expected    1.29
+    Name: estimate, dtype: float64
+    """
+    if ci is not None:
+        check_confidence(ci)
+    if versus is not None:
+        check_choice("versus", versus, ["model"])
+    roles = Roles.given(weights=weights, by=by, target=target, exposure=exposure, cluster=cluster)
+    table, predictions = Predictions.open(data, pred, roles, features, output, progress)
+    if versus is not None and len(predictions.names) < 2:
+        raise ValueError('versus="model" compares predictions. Pass a dict of two or more, the benchmark first.')
+    chosen = ChosenLoss.of(loss, predictions.models, exposure is not None)
+    table, reader = Reader.of(table, predictions, chosen, seed)
+    gathering = _Gather(reader, chosen if reader.sample is not None and ci is None else None)
+    found = run(table, [gathering], "Predicting")[gathering]
+    reader.check(found.tally, found.gathered)
+
+    of_rows = chosen.for_outputs(found.gathered.observed.shape[1])
+    assessment = Assessment(_metrics(of_rows, found, exposure is not None), versus is not None, ci, seed)
+    if reader.sample is not None:
+        _warn_of_sample(reader, assessment)
+    with progress_bar(progress if ci else False, "Resampling", max(len(found.gathered), 1)) as advance:
+        blocks = _assess_groups(reader, found, of_rows, assessment, advance)
+    if predictions.guessed_target is not None and versus is None and (blocks[:, :, 2, 0] < 0).any():
+        warn(
+            f"d2 is negative, and {predictions.guessed_target!r} is only a guess at the target. If wrong, pass target=."
+        )
+
+    index = pd.Index(assessment.metrics, name="metric")
+    inner = [predictions.index[1:] if versus else predictions.index, index] if predictions.several else [index]
+    result = pd.DataFrame(blocks.reshape(-1, blocks.shape[-1]), reader.groups.nested(*inner), assessment.columns)
+    first = predictions.names[0] if versus else None
+    settings = {"loss": chosen.name, "ci": ci, "uncertainty": ci and "rows", "versus": versus, "versus_label": first}
+    result.attrs = {name: value for name, value in settings.items() if value is not None}
+    return result
+
+
+@dataclass(frozen=True)
+class _Found(Fieldwise):
+    gathered: Usable
+    tally: Tally
+    totals: dict[int, Totals]  # by group, where the gathered rows are not all
+
+
+@dataclass(frozen=True, eq=False)
+class _Gather(Task[_Found, _Found]):
+    reader: Reader
+    totalled: ChosenLoss | None  # if all rows are to be summed beside a sample
+
+    def summarise(self, chunk: Chunk) -> _Found:
+        usable, tally = self.reader.read(chunk)
+        gathered = self.reader.to_gather(usable)
+        if tally.faults or self.totalled is None:
+            return _Found(gathered, tally, {})
+        loss = self.totalled.for_outputs(usable.observed.shape[1])
+        return _Found(gathered, tally, {group: _scored(one, loss).totals() for group, one in usable.by_group().items()})
+
+
+def _scored(rows: Usable, loss: Loss, ranked: bool = False) -> Scored:
+    return Scored(loss, as_scored(rows.observed), as_scored(rows.predicted), rows.weights, ranked)
+
+
+def _metrics(loss: Loss, found: _Found, has_exposure: bool) -> list[str]:
+    names = ["loss", "null_loss", "d2"]
+    if isinstance(loss, Pinball):
+        return [*names, "coverage"]
+    if found.gathered.observed.shape[1] > 1:
+        return names
+    names += DECOMPOSITION
+    if not found.tally.negative:
+        names.append("gini")
+    if not found.tally.not_binary and not has_exposure:
+        names.append("auc")
+    return [*names, "actual_over_expected"]
+
+
+def _warn_of_sample(reader: Reader, assessment: Assessment) -> None:
+    if assessment.level is not None:
+        warn(f"With ci=, every value comes from {reader.sample_note()}. Without it, those that are sums use all rows.")
+        return
+    unmerged = ["null_loss", "d2"] if "coverage" in assessment.metrics else [*DECOMPOSITION, "gini", "auc"]
+    if sampled := [name for name in assessment.metrics if name in unmerged]:
+        warn(f"{', '.join(sampled)} need sorted rows, and come from {reader.sample_note()}. The rest use all rows.")
+
+
+def _assess_groups(reader: Reader, found: _Found, loss: Loss, assessment: Assessment, advance: Advance) -> Array:
+    """By (group, prediction, metric, column)."""
+    groups, rows_of = reader.groups, found.gathered.by_group()
+    compared = len(reader.predictions.names) - assessment.versus_first
+    blocks = np.full((groups.count, compared, len(assessment.metrics), len(assessment.columns)), np.nan)
+    unscored, unranked, unsure = Faults("Every metric"), Faults("d2, like gini and auc,"), Faults("The interval")
+    for index, group in enumerate(groups.labels or [None]):
+        rows = rows_of.get(index)
+        scored = None if rows is None else _scored(rows, loss, "gini" in assessment.metrics)
+        if index in found.totals:
+            blocks[index] = assessment.of_totals(found.totals[index], scored)
+        elif rows is None or scored is None:
+            unscored.add(reader.target, "has no usable row", group)
+        else:
+            clusters = None if assessment.level is None else _clusters(rows)
+            blocks[index] = assessment.of(scored, clusters, advance)
+            if assessment.level is not None and (len(rows) < 2 or (clusters is not None and not np.ptp(clusters))):
+                unsure.add("there is", "one row only" if clusters is None else "one cluster only", group)
+        if rows is not None and (cause := constant_target(rows.observed, loss)):
+            if groups.labels is None and reader.sample is None:
+                raise ValueError(f"Nothing can be validated: {reader.target} {cause}. Check the filter or the target.")
+            unranked.add(reader.target, cause, group)
+    for faults in (unscored, unranked, unsure):
+        faults.report(as_error=False, grouped=groups.labels is not None)
+    return blocks
+
+
+def _clusters(rows: Usable) -> Array | None:
+    """Numbered in the order of their labels, which the order of the rows cannot change."""
+    labels = rows.rows.roles.cluster
+    if labels is None:
+        return None
+    codes, levels = factorise(labels)
+    if (codes < 0).any():
+        raise ValueError(f"cluster is missing in {(codes < 0).sum():,} rows. Give each a label, or drop those rows.")
+    return codes_in(labels, in_order(levels, None))

@@ -1,0 +1,155 @@
+"""The rows that can be scored, as arrays, and what was wrong with the others."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from pdprof._errors import check_count, warn
+from pdprof._inputs.groups import Groups
+from pdprof._inputs.rows import Rows, sample_positions
+from pdprof._partitions import Table
+from pdprof._run.loop import Chunk, run
+from pdprof._run.survey import TakeCensus
+from pdprof._scores.predictions import Predictions
+from pdprof._scores.validate_loss import ChosenLoss, FaultCounts, count_faults, worded
+from pdprof._stats.arrays import Array
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.merging import Fieldwise, Summary
+
+#: Up to this many rows of a Dask frame are brought together, as a few numbers each.
+MOST_GATHERED = 2_000_000
+
+
+@dataclass(frozen=True)
+class Usable(Summary):
+    """Rows of positive weight that have a target and every prediction."""
+
+    observed: Array  # by (row, output)
+    predicted: Array  # by (prediction, row, output)
+    weights: Array
+    groups: Array
+    rows: Rows  # for their roles; the frame has no columns
+    positions: Array  # in the whole table
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: Array) -> Self:
+        arrays = self.observed[rows], self.predicted[:, rows], self.weights[rows], self.groups[rows]
+        return type(self)(*arrays, self.rows.take(rows), self.positions[rows])
+
+    def merge(self, other: Self) -> Self:
+        if not len(self) or not len(other):
+            return self if len(self) else other
+        return type(self)(
+            np.concatenate([self.observed, other.observed]),
+            np.concatenate([self.predicted, other.predicted], axis=1),
+            np.concatenate([self.weights, other.weights]),
+            np.concatenate([self.groups, other.groups]),
+            self.rows.merge(other.rows),
+            np.concatenate([self.positions, other.positions]),
+        )
+
+    def by_group(self) -> dict[int, Self]:
+        if not self.groups.any():
+            return {0: self} if len(self) else {}
+        return {group: self.take(rows) for group, rows in Grouping(self.groups, self.groups.max() + 1).members()}
+
+
+@dataclass(frozen=True)
+class Tally(Fieldwise):
+    """Counts of rows."""
+
+    usable: int
+    lacking: Array  # by prediction: the rows that it has no value for
+    dropped: int
+    faults: FaultCounts  # outside the loss's domain
+    not_zero: int  # of the target, as are the next two
+    negative: int
+    not_binary: int
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads each chunk of a table whose census has been taken."""
+
+    predictions: Predictions
+    loss: ChosenLoss | None  # None takes any finite values
+    groups: Groups
+    target: str  # as messages call it
+    length: int
+    seed: int
+    sample: Array | None  # the positions of the rows to gather, if not all
+
+    @classmethod
+    def of(cls, table: Table, predictions: Predictions, loss: ChosenLoss | None, seed: int) -> tuple[Table, Self]:
+        check_count("seed", seed, least=0)
+        counting = TakeCensus([])
+        results = run(table, [counting])
+        length, groups, name = results[counting].length, results[counting].groups, table.rows.target.name
+        sample = sample_positions(length, MOST_GATHERED, seed) if table.lazy and length > MOST_GATHERED else None
+        target = "the target" if name is None else f"the target {name!r}"
+        return results.table, cls(predictions, loss, groups, target, length, seed, sample)
+
+    def read(self, chunk: Chunk) -> tuple[Usable, Tally]:
+        rows = chunk.rows
+        observed, predicted = self._values(rows)
+        wanted = ~np.isnan(observed).any(axis=-1) & (rows.weights > 0)
+        lacking = np.isnan(predicted).any(axis=-1) & wanted
+        kept = wanted & ~lacking.any(axis=0)
+        roles = Rows(rows.frame.iloc[:, :0], replace(rows.roles, target=None, by=(), pred=()))
+        positions = np.arange(rows.start, rows.start + len(rows))
+        usable = Usable(observed, predicted, rows.weights, self.groups.of(rows).codes, roles, positions)
+        usable = usable if kept.all() else usable.take(np.flatnonzero(kept))
+        return usable, self._tally(usable, lacking)
+
+    def _values(self, rows: Rows) -> tuple[Array, Array]:
+        actual, predicted = self.predictions.read_outputs(rows)
+        for index, outputs in enumerate(predicted):
+            if len(outputs) != len(actual):
+                raise ValueError(
+                    f"{self.predictions.describe(index)} gives {len(outputs)} values for each row, and the target has "
+                    f"{len(actual)}. Pick one with output=; to score several classes, pass only classifiers."
+                )
+        by_prediction = [np.stack([one.value for one in outputs], axis=-1) for outputs in [actual, *predicted]]
+        return by_prediction[0], np.stack(by_prediction[1:])
+
+    def _tally(self, usable: Usable, lacking: Array) -> Tally:
+        observed = usable.observed
+        return Tally(
+            usable=len(usable),
+            lacking=lacking.sum(axis=1),
+            dropped=int(lacking.any(axis=0).sum()),
+            faults=self.faults_under(self.loss, usable),
+            not_zero=int(np.count_nonzero(observed)),
+            negative=int(np.count_nonzero(observed < 0)),
+            not_binary=int(np.count_nonzero((observed != 0) & (observed != 1))),
+        )
+
+    def faults_under(self, loss: ChosenLoss | None, usable: Usable) -> FaultCounts:
+        names = [self.predictions.describe(index) for index in range(len(usable.predicted))]
+        return count_faults(loss, usable.observed, usable.predicted, self.target, names)
+
+    def to_gather(self, usable: Usable) -> Usable:
+        if self.sample is None or not len(usable):
+            return usable
+        first, last = np.searchsorted(self.sample, [usable.positions[0], usable.positions[-1] + 1])
+        return usable.take(np.flatnonzero(np.isin(usable.positions, self.sample[first:last])))
+
+    def check(self, tally: Tally, gathered: Usable) -> None:
+        """Once the whole table has been read."""
+        if tally.dropped:
+            culprits = ", ".join(self.predictions.describe(index) for index in np.flatnonzero(tally.lacking).tolist())
+            everywhere = " from every prediction's score" if len(tally.lacking) > 1 else ""
+            warn(f"{tally.dropped:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
+        if not len(gathered):
+            among = "" if self.sample is None else f" in {self.sample_note()}"
+            raise ValueError(f"No row{among} has a positive weight, a prediction and a value of {self.target}.")
+        if self.loss is not None:
+            self.loss.refuse(tally.faults, tally.usable)
+        elif tally.faults:
+            raise ValueError(f"A mean needs finite values: {worded(tally.faults, tally.usable)}. Correct or drop them.")
+
+    def sample_note(self) -> str:
+        return f"a sample of {MOST_GATHERED:,} of the Dask frame's {self.length:,} rows (seed={self.seed})"

@@ -1,0 +1,32 @@
+"""Run the simulations behind the intervals of `validate` and `calibration` at full length.
+
+python -m tests.benchmarks.validation_accuracy [SAMPLES]
+"""
+
+import sys
+
+from tests.scores.simulations import DESIGNS, bin_coverage, false_verdicts, metric_coverage
+
+ROWS = 2_000
+
+
+def spread(shares):
+    return f"{100 * min(shares):.1f} to {100 * max(shares):.1f}"
+
+
+if __name__ == "__main__":
+    samples = int(sys.argv[1]) if sys.argv[1:] else 1_000
+    print(f"{samples} samples of {ROWS} rows; percentages, from the lowest metric or bin to the highest")
+    for name, design in DESIGNS.items():
+        bins = bin_coverage(design, samples, ROWS)
+        found = {
+            "metrics covered": spread(metric_coverage(design, samples, ROWS, 2_000_000)),
+            "differences covered": spread(metric_coverage(design, samples, ROWS, 2_000_000, paired=True)),
+            "bins covered": f"{100 * bins.mean():.1f} ({spread(bins)})",
+            "false verdicts": spread(false_verdicts(design, samples, ROWS)),
+            "on 40 clusters": spread(false_verdicts(design, samples, ROWS, 40)),
+            "on 10 clusters": spread(false_verdicts(design, samples, ROWS, 10)),
+        }
+        print(f"{name}:", "; ".join(f"{key} {value}" for key, value in found.items()), flush=True)
+    ignored = false_verdicts(DESIGNS["amounts"], samples, ROWS, 40, resample_clusters=False)
+    print(f"amounts, 40 clusters but no cluster=: false verdicts {spread(ignored)}")

@@ -1,0 +1,24 @@
+"""Short, seeded runs of the simulations."""
+
+import pytest
+
+from tests.scores.simulations import DESIGNS, bin_coverage, false_verdicts, metric_coverage
+
+
+@pytest.mark.parametrize(("name", "rows"), [("counts", 300), ("amounts", 200), ("rare events", 600)])
+def test_metrics_are_covered(name, rows):
+    assert 0.92 <= metric_coverage(DESIGNS[name], 100, rows, 30_000).mean() <= 0.98
+
+
+@pytest.mark.parametrize("name", ["counts", "amounts", "heavy amounts", "claim costs", "rare events"])
+def test_bins_are_covered(name):
+    assert 0.92 <= bin_coverage(DESIGNS[name], 100, 2_000).mean() <= 0.98
+
+
+@pytest.mark.parametrize("clusters", [None, 20])
+def test_equally_good_models_are_seldom_told_apart(clusters):
+    assert 0.01 <= false_verdicts(DESIGNS["amounts"], 100, 200, clusters).mean() <= 0.08
+
+
+def test_which_takes_resampling_the_clusters():
+    assert false_verdicts(DESIGNS["amounts"], 20, 200, 20, resample_clusters=False).mean() > 0.2
