@@ -83,11 +83,14 @@ class Prepared(Layer):
         return changes is not None and not changes.any()
 
     def _depended_on(self, free: list[Label]) -> list[Label]:
+        # A function inside is given all that `prepare` makes, and that may include the target.
+        counted = np.array([not self.can_be_opened or name in self.inner.inputs for name in self.made.columns])
+
         def is_read(label: Label) -> bool:
             moved = self._moved[label]
-            if moved is None or moved.any():
+            if moved is None or moved[counted].any():
                 return True
-            # Shuffling tells nothing of a constant, and a category may have levels that the model never saw.
+            # Shuffling tells nothing of a constant.
             is_constant = column(self.rows, label).astype(str).nunique(dropna=False) == 1
             others = [other for other in self.rows.columns if other != label]
             return label in free and is_constant and not self._gives_the_same(others)

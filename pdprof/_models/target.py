@@ -58,11 +58,14 @@ class FittedResponse:
         observed = observed[np.isfinite(observed)]
         if len(observed) < _LEAST_ROWS or _distance(observed, self.values) <= 0.25 * self.values.std():
             return
+        given, fitted = _shared_rows(observed, self.values)
+        if len(given) >= _LEAST_ROWS and np.allclose(given, fitted):
+            return
         problem = (
             f"The target's median is {observed.median():.4g}, and the model was fitted to values whose median is "
             f"{self.values.median():.4g}"
         )
-        if _is_rescaling(observed, self.values):
+        if _is_monotone(given, fitted):
             raise WrongScaleError(f"{problem}: they are the same rows on another scale. {_REMEDY}")
         if self._looks_rescaled(observed, self.values):
             warn(f"{problem}, so they seem to be on different scales. {_REMEDY}")
@@ -70,11 +73,14 @@ class FittedResponse:
     def _looks_rescaled(self, observed: pd.Series, fitted: pd.Series) -> bool:
         """For other rows than those of fitting, only the distributions can tell."""
         distance = _distance(observed, fitted)
-        if distance > 2 * np.ptp(fitted) or _distance(fitted, observed) > 2 * np.ptp(observed) > 0:
+        if distance > 2 * np.ptp(fitted):
             return True
+        if distance < 0.5 * fitted.std() or observed.between(fitted.min(), fitted.max()).all():
+            return False
         with np.errstate(all="ignore"):
             others = [*self.sources.values(), np.exp(fitted), np.expm1(fitted), 10.0**fitted, fitted**2, np.log(fitted)]
-            return distance > 0.5 * fitted.std() and any(3 * _distance(observed, one) < distance for one in others)
+            possible = [one for one in others if np.min(one) < 0 or observed.min() >= 0]
+            return any(3 * _distance(observed, one) < distance for one in possible)
 
 
 RISK_SCORE = FittedResponse(None, is_risk=True)
@@ -84,15 +90,17 @@ def _distance(first: pd.Series, second: pd.Series | Array) -> float:
     return float(np.abs(np.quantile(first, _LEVELS) - np.quantile(second, _LEVELS)).mean())
 
 
-def _is_rescaling(observed: pd.Series, fitted: pd.Series) -> bool:
-    """Whether, on the rows that they share, the fitted values are a monotone function of the observed ones."""
-    if not observed.index.equals(fitted.index):
-        if not (observed.index.is_unique and fitted.index.is_unique and observed.index.nlevels == fitted.index.nlevels):
-            return False
-        found = fitted.index.get_indexer(observed.index)
-        observed, fitted = observed[found >= 0], fitted.iloc[found[found >= 0]]
-    x, y = observed.to_numpy(), fitted.to_numpy()
-    if len(x) < _LEAST_ROWS or not np.ptp(y) or np.allclose(x, y):
+def _shared_rows(first: pd.Series, second: pd.Series) -> tuple[Array, Array]:
+    if first.index.equals(second.index):
+        return first.to_numpy(), second.to_numpy()
+    is_comparable = second.index.is_unique and first.index.nlevels == second.index.nlevels
+    found = second.index.get_indexer(first.index) if is_comparable else np.full(len(first), -1)
+    return first.to_numpy()[found >= 0], second.to_numpy()[found[found >= 0]]
+
+
+def _is_monotone(x: Array, y: Array) -> bool:
+    """Whether y is a rising or falling function of x."""
+    if len(x) < _LEAST_ROWS or not np.ptp(y):
         return False
     order = np.argsort(x, kind="stable")
     steps, are_tied = np.diff(y[order]), np.diff(x[order]) == 0

@@ -4,7 +4,6 @@ import threading
 
 import numpy as np
 import pandas as pd
-import torch
 
 from pdprof._inputs.dtypes import to_numbers
 from pdprof._inputs.frame import Label
@@ -12,7 +11,7 @@ from pdprof._models.adapter import Adapter, ModelRows
 from pdprof._models.offer import Offer
 
 _ONE_AT_A_TIME = threading.RLock()  # else one thread would restore training mode while another predicts
-_KEEPING_WIDTH = (torch.nn.Dropout, torch.nn.BatchNorm1d, torch.nn.LayerNorm, torch.nn.Identity, torch.nn.Flatten)
+_KEEPING_WIDTH = ("Dropout", "BatchNorm1d", "LayerNorm", "Identity", "Flatten")
 
 
 class TorchAdapter(Adapter):
@@ -22,9 +21,9 @@ class TorchAdapter(Adapter):
     def width(self) -> int | None:
         """Known only where the order of the layers is."""
         layers = [self.model]
-        while layers and isinstance(layers[0], (torch.nn.Sequential, *_KEEPING_WIDTH)):
-            layers[:1] = list(layers[0]) if type(layers[0]) is torch.nn.Sequential else []
-        return int(layers[0].in_features) if layers and type(layers[0]) is torch.nn.Linear else None
+        while layers and (kind := type(layers[0]).__name__) in ("Sequential", *_KEEPING_WIDTH):
+            layers[:1] = list(layers[0]) if kind == "Sequential" else []
+        return int(layers[0].in_features) if layers and type(layers[0]).__name__ == "Linear" else None
 
     def match(self, offer: Offer) -> list[Label]:
         return offer.free if self.names is None and self.width is None else super().match(offer)
@@ -33,6 +32,8 @@ class TorchAdapter(Adapter):
         return np.column_stack([to_numbers(values, f"Column {label!r}").value for label, values in frame.items()])
 
     def response(self, rows: ModelRows) -> object:
+        import torch
+
         weights = next((one for one in self.model.parameters() if one.is_floating_point()), torch.zeros(0))
         tensor = torch.tensor(np.asarray(rows), dtype=weights.dtype, device=weights.device)
         with _ONE_AT_A_TIME, torch.no_grad():
@@ -50,8 +51,9 @@ class TorchAdapter(Adapter):
                 f"{self.title} returns a {type(returned).__name__}. Put it in a module that returns the one tensor "
                 "to explain."
             )
+        values = returned.cpu().double() if returned.is_floating_point() else returned.cpu()
         # squeeze() leaves a batch of one row without its first axis.
-        return returned.reshape(1, -1) if len(rows) == 1 else returned
+        return values.numpy().reshape(1, -1) if len(rows) == 1 else values.numpy()
 
 
 adapter_for = TorchAdapter

@@ -131,3 +131,34 @@ def test_a_logged_response_is_not_scored_against_the_raw_one(named):
     close(DF.explain.r2(pdprof.wrap(fit, inverse=np.exp)), r2_score(DF.price, np.exp(fit.fittedvalues)))
     with pytest.raises(ValueError, match="scale"):
         DF.explain.r2(pdprof.wrap(fit, inverse=np.exp), np.log(DF.price))
+
+
+def test_other_rows_on_the_fitted_scale_draw_no_warning():
+    frame = DF.assign(y=SIGNAL, won=(SIGNAL > 1) * 1)
+    linear, chance = smf.ols("y ~ a + b", frame).fit(), smf.logit("won ~ a", frame).fit(disp=0)
+    for shift in (0, 1, 1.5, 3):
+        later = frame.assign(a=frame.a + shift, y=frame.y + shift)[frame.y > -1].set_axis(
+            range(500, 500 + sum(frame.y > -1))
+        )
+        close(later.explain.r2(linear), r2_score(later.y, linear.predict(later)))
+    high = frame[frame.y > 0.8].reset_index(drop=True)
+    close(high.explain.r2(chance), r2_score(high.won, chance.predict(high)))
+
+
+def test_counts_beside_rates():
+    frame = DF[["a", "n"]].assign(years=np.linspace(0.1, 1, 240))
+    poisson = sm.families.Poisson()
+    counts = smf.glm("n ~ a", frame, family=poisson, exposure=frame.years).fit()
+    rates = smf.glm("I(n / years) ~ a", frame, family=poisson, var_weights=frame.years).fit()
+    with pytest.warns(PdprofWarning, match="'counts' takes the exposure 'years'"):
+        frame.explain.profile({"counts": counts, "rates": rates}, "a")
+    want = np.exp(counts.params.iloc[0] + counts.params.iloc[1] * np.array(POINTS))
+    for exposure in ("years", frame.years.to_numpy()):
+        ds = frame.explain.profile({"counts": counts, "rates": rates}, grid=POINTS, exposure=exposure, target="n")
+        close(ds.yhat, [want, want], 1e-6)
+    close(
+        frame.assign(months=12 * frame.years).explain.profile(counts, "a", grid=POINTS, exposure="months").yhat,
+        want / 12,
+    )
+    with pytest.raises(ValueError, match="pass its name"):
+        frame.explain.profile(counts, "a", exposure=12 * frame.years)
