@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from pdprof._errors import check_confidence, check_count, warn
-from pdprof._inputs.dtypes import family
+from pdprof._inputs.dtypes import describe, has_levels, looks_like_numbers
 from pdprof._inputs.frame import Label
 from pdprof._inputs.levels import LevelCounts, in_order, warn_of_stray_spaces
 from pdprof._inputs.roles import Roles
@@ -21,7 +21,7 @@ from pdprof._run.loop import Chunk, Task, run
 from pdprof._run.setup import _declared
 from pdprof._run.study import role_settings
 from pdprof._scores.calibration_bins import Extent, LevelSlots, LineSlots, Slots, read_bins
-from pdprof._scores.predictions import Predictions
+from pdprof._scores.predictions import Predictions, lists_targets
 from pdprof._scores.validate_loss import ChosenLoss, FaultCounts, objective_of, worded
 from pdprof._scores.validate_rows import Reader, Tally, Usable
 from pdprof._stats.arrays import Array, divide
@@ -88,11 +88,13 @@ def calibration(
         check_confidence(ci)
     check_count("min_rows", min_rows)
     wanted = read_bins(bins)
+    if lists_targets(data, var):
+        raise TypeError(f"var={var!r} lists columns, and the rows are binned by one. Call calibration for each.")
     roles = Roles.given(weights=weights, by=by, target=target, exposure=exposure, var=var)
     table, predictions = Predictions.open(data, pred, roles, features, output, progress)
     table, reader = Reader.of(table, predictions, None, seed)
     usual = ChosenLoss.of("brier" if exposure is None else "poisson", [], has_exposure=False)
-    gathering = _Gather(reader, _has_levels(table, categorical), usual)
+    gathering = _Gather(reader, _is_categorical(table, categorical), usual)
     found = run(table, [gathering], "Predicting")[gathering]
     reader.check(found.tally, found.gathered)
     _warn_of_doubts(reader, found, exposure is not None)
@@ -116,10 +118,14 @@ def _name(values: pd.Series) -> str:
     return "value" if values.name is None else str(values.name)
 
 
-def _has_levels(table: Table, categorical: Columns | None) -> bool:
+def _is_categorical(table: Table, categorical: Columns | None) -> bool:
     values = table.roles.var
     declared = _declared(categorical, table)
-    return values is not None and (family(values) in ("category", "boolean") or values.name in declared)
+    if values is None or values.name in declared:
+        return values is not None
+    if looks_like_numbers(values):
+        warn(f"{_name(values)!r} is binned as categories, because {describe(values)} Or name it in categorical=.")
+    return has_levels(values)
 
 
 def _warn_of_doubts(reader: Reader, found: "_Found", has_exposure: bool) -> None:
@@ -129,7 +135,7 @@ def _warn_of_doubts(reader: Reader, found: "_Found", has_exposure: bool) -> None
         warn(f"These look like {kind}, but {worded(found.oddities, tally.usable)}. Those rows are used as they are.")
     if not tally.not_zero:
         warn(
-            f"There are no events: {reader.target} has one class only, in all {tally.usable:,} rows. "
+            f"There are no events: {reader.target} is 0 (one class only) in all {tally.usable:,} rows. "
             "The intervals take an event to count 1, and mean nothing for amounts."
         )
     for index, model in enumerate(reader.predictions.models):

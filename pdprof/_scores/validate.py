@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pdprof._errors import check_choice, check_confidence, warn
+from pdprof._errors import check_choice, check_confidence, listing, warn
 from pdprof._inputs.levels import codes_in, factorise, in_order
 from pdprof._inputs.roles import Roles
 from pdprof._progress import Advance, progress_bar
@@ -20,6 +20,8 @@ from pdprof._stats.losses import Loss, Pinball
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.metrics import Scored, Totals
 from pdprof._types import Columns, Data, LossName, Output, PerRow
+
+_FEWEST_EVENTS = 5
 
 
 def validate(
@@ -181,13 +183,32 @@ def _assess_groups(reader: Reader, found: _Found, loss: Loss, assessment: Assess
             blocks[index] = assessment.of(scored, clusters, advance)
             if assessment.level is not None and (len(rows) < 2 or (clusters is not None and not np.ptp(clusters))):
                 unsure.add("there is", "one row only" if clusters is None else "one cluster only", group)
-        if rows is not None and (cause := constant_target(rows.observed, loss)):
+        if rows is not None and (cause := constant_target(rows.observed)):
             if groups.labels is None and reader.sample is None:
                 raise ValueError(f"Nothing can be validated: {reader.target} {cause}. Check the filter or the target.")
             unranked.add(reader.target, cause, group)
+    if assessment.level is not None:
+        _warn_of_few_events(reader, rows_of)
     for faults in (unscored, unranked, unsure):
         faults.report(as_error=False, grouped=groups.labels is not None)
     return blocks
+
+
+def _warn_of_few_events(reader: Reader, rows_of: dict[int, Usable]) -> None:
+    """No resample can show how events that were not seen would have been ranked."""
+    few = []
+    for index, rows in rows_of.items():
+        values = rows.observed[:, 0]
+        unlike = min(np.count_nonzero(values), np.count_nonzero(values != 1))
+        if rows.observed.shape[1] == 1 and 0 < unlike < _FEWEST_EVENTS:
+            few.append(index)
+    if few:
+        labels = reader.groups.labels
+        where = "" if labels is None else f" in group {listing([labels[index] for index in few], 3)}"
+        warn(
+            f"Do not rely on the intervals{where}: {reader.target} has fewer than {_FEWEST_EVENTS} events, or rows "
+            "without one. Score more rows together."
+        )
 
 
 def _clusters(rows: Usable) -> Array | None:

@@ -104,16 +104,12 @@ def as_scored(by_output: Array) -> Array:
     return by_output[..., 0] if by_output.shape[-1] == 1 else by_output
 
 
-def constant_target(observed: Array, loss: Loss) -> str | None:
+def constant_target(observed: Array) -> str | None:
     """Words that continue "the target ...", if it has one value only."""
     if (observed != observed[0]).any():
         return None
     rows = "its 1 row" if len(observed) == 1 else f"all {len(observed):,} rows"
-    if isinstance(loss, OfProbabilities):
-        return f"has one class only, in {rows}"
-    return f"is constant: {observed.flat[0]:g} in {rows}" + (
-        ", so one class only" if observed.flat[0] in (0, 1) else ""
-    )
+    return f"is constant (one class only) in {rows}" if observed.flat[0] in (0, 1) else f"is constant in {rows}"
 
 
 def count_faults(

@@ -45,7 +45,9 @@ class Assessment:
             p = np.maximum(sampling.p_value(centre), symmetric.p_value(centre))
             found = [sampling.se, np.minimum(lower, below), np.maximum(upper, above), p]
         else:
-            least, most = np.tile([RANGES[name] for name in resampled], (len(estimate), 1)).T
+            is_signed = rows.observed.min() < 0 or rows.predicted.min() < 0
+            ranges = RANGES if is_signed else RANGES | {"actual_over_expected": (0.0, np.inf)}
+            least, most = np.tile([ranges[name] for name in resampled], (len(estimate), 1)).T
             found = [sampling.se, np.maximum(lower, least), np.minimum(upper, most)]
         block = np.full((*estimate.shape, len(self.columns)), np.nan)
         block[..., 0] = estimate

@@ -127,6 +127,22 @@ def test_rows_without_a_target_or_weight_are_left_out(df):
     )
 
 
+def test_cells_may_hold_lists(df):
+    listed = df.assign(x=[[value] for value in df.x])
+    table = listed.explain.permutation_importance(lambda d: 3 * d.x.str[0] - d.z, "y", "x", repeats=30)
+    assert_near(table.loc["x"], over_all_pairs(df, formula, ["x"], np.ones(len(df))))
+
+
+def test_what_cannot_be_measured_is_named(df):
+    with pytest.warns(PdprofWarning, match="Group 0 has no usable row"):
+        table = df.explain.permutation_importance(formula, "y", "x", by="count", weights="count")
+    assert table.importance.isna().tolist() == [True, False, False, False, False]
+    with pytest.warns(PdprofWarning, match=r"one class only\) in all 240 rows"):
+        df.explain.permutation_importance(formula, df.y * 0, "x")
+    with pytest.warns(PdprofWarning, match="does not take 'w' as input"):
+        assert df.explain.permutation_importance(formula, "y", "w", features=INPUTS).importance["w"] == 0
+
+
 def test_made_up_rows_outside_the_domain_are_named(df):
     df = df.assign(z=df.x - 1, y=df["count"])
     with pytest.raises(ValueError, match=r"with 'x' shuffled, is negative in \d+ of 240 rows"):

@@ -196,6 +196,7 @@ def test_a_large_dask_frame_samples_only_the_edges(book, monkeypatch):
         ({"bins": 10**9}, ValueError, "limit"),
         ({"bins": [0, 1], "var": "region"}, TypeError, "has categories"),
         ({"var": "agee"}, KeyError, "Did you mean 'age'"),
+        ({"var": ["age", "k"]}, TypeError, "binned by one"),
         ({"min_rows": 0}, ValueError, "at least 1"),
     ],
 )
@@ -211,8 +212,10 @@ def test_doubtful_rows_are_named(book):
         book.explain.calibration("rate", book.claims.mask(book.index < 2, -1), exposure="years")
     with pytest.warns(PdprofWarning, match="above 1 in 2 of 600 rows"):
         book.explain.calibration((book.rate / 9).mask(book.index < 2, 1.2), book.claims > 0)
-    with pytest.warns(PdprofWarning, match="one class only, in all 600 rows"):
+    with pytest.warns(PdprofWarning, match=r"one class only\) in all 600 rows"):
         ds = book.explain.calibration("rate", book.claims * 0, exposure="years")
     np.testing.assert_allclose(ds.actual_upper * ds.weight, stats.gamma.ppf(0.975, 0.5))
+    with pytest.warns(PdprofWarning, match="'age' is binned as categories, because it is text"):
+        book.explain.calibration("rate", "claims", book.age.astype(str))
     with pytest.warns(PdprofWarning, match="predicts a quantile"):
         book.explain.calibration(QuantileRegressor().fit(book[["rate"]], book.claims), "claims")

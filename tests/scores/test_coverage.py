@@ -5,6 +5,7 @@ import pytest
 from tests.scores.simulations import DESIGNS, bin_coverage, false_verdicts, metric_coverage
 
 
+@pytest.mark.filterwarnings("ignore:Do not rely on the intervals")
 @pytest.mark.parametrize(("name", "rows"), [("counts", 300), ("amounts", 200), ("rare events", 600)])
 def test_metrics_are_covered(name, rows):
     assert 0.92 <= metric_coverage(DESIGNS[name], 100, rows, 30_000).mean() <= 0.98

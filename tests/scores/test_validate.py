@@ -202,14 +202,20 @@ def test_bad_options(claims, options, message):
 
 
 def test_one_class_only(claims):
-    with pytest.raises(ValueError, match="one class only, in all 500 rows"):
+    with pytest.raises(ValueError, match=r"one class only\) in all 500 rows"):
         claims.assign(yb=0).explain.validate("pb", "yb", loss="log")
     claims.loc[claims.g == "u", "yb"] = 0
-    with pytest.warns(PdprofWarning, match=r"one class only, in all \d+ rows in group 'u'"):
+    with pytest.warns(PdprofWarning, match=r"one class only\) in all \d+ rows in group 'u'"):
         table = claims.explain.validate("pb", "yb", loss="log", by="g", ci=0.95)
     assert table.loc["u"].loc[["d2", "gini", "auc"]].isna().all(axis=None)
     assert table.estimate["u", "loss"] == pytest.approx(-np.log1p(-claims.pb[claims.g == "u"]).mean())
     assert table.estimate["v"].notna().all()
+
+
+def test_intervals_that_rest_on_a_few_events_come_with_a_warning(claims):
+    with pytest.warns(PdprofWarning, match="fewer than 5 events"):
+        table = claims.explain.validate("pb", claims.index == 3, loss="log", ci=0.95)
+    assert table.lower["actual_over_expected"] == 0
 
 
 def test_gaps_leave_every_prediction_the_same_rows(claims):

@@ -1,0 +1,124 @@
+"""Shuffle columns of the usable rows, and score one model on them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pdprof._engines.base import Engine
+from pdprof._inputs.frame import Label, positions, select
+from pdprof._inputs.rows import Rows
+from pdprof._inputs.unstructured import holds_collections
+from pdprof._models.function import FunctionAdapter
+from pdprof._models.model import BoundModel
+from pdprof._partitions import Table
+from pdprof._progress import Advance, ignore
+from pdprof._run.loop import Chunk, Task, run
+from pdprof._run.setup import Setup
+from pdprof._run.study import Size, Study
+from pdprof._run.survey import survey
+from pdprof._scores.predictions import predict_for_scoring
+from pdprof._scores.validate_loss import ChosenLoss, as_scored, count_faults
+from pdprof._scores.validate_rows import Reader, Usable
+from pdprof._stats.arrays import Array, divide
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.shuffling import donors
+
+
+@dataclass(frozen=True, eq=False)
+class _Predict(Task[list[Array], list[Array]]):
+    engine: Engine
+
+    def summarise(self, chunk: Chunk) -> list[Array]:
+        return [chunk.batch.own]
+
+
+@dataclass(frozen=True)
+class Shuffler:
+    """One model, and the usable rows."""
+
+    model: BoundModel
+    name: str
+    engine: Engine | None  # a faster way to its predictions
+    table: Table
+    rows: Usable
+    grouping: Grouping
+    loss: ChosenLoss
+    seed: int
+
+    @classmethod
+    def of(cls, setup: Setup, reader: Reader, loss: ChosenLoss, rows: Usable, index: int, shuffles: int) -> Self:
+        model, engine = setup.models[index], None
+        if setup.table.roles.position is not None:  # an engine would answer with the mean of all folds
+            if setup.options.engine == "trees":
+                raise ValueError(
+                    'engine="trees" cannot serve: folds predict each row by other models. Use engine="auto".'
+                )
+        elif not isinstance(model.adapter, FunctionAdapter) or setup.options.engine == "trees":
+            alone = replace(setup, models=[model])
+            study = Study.of(alone, survey(alone, None), Size(0, ""))
+            engine = study.choosers(len(rows) * shuffles)[0].engine([], means_only=True)
+        name = f"model {setup.model_names[index]!r}" if setup.model_names else "the prediction"
+        shortcut = engine if engine and engine.name != "predict" else None
+        return cls(
+            model, name, shortcut, setup.table, rows, Grouping(rows.groups, reader.groups.count), loss, reader.seed
+        )
+
+    def importances(self, sets: dict[Label, list[Label]], repeats: int, advance: Advance) -> Array:
+        """By (group, variable, column of the result)."""
+        frame = select(self.table.schema, self.model.columns)
+        own = self._mean_loss(frame, self.name)
+        rises = np.zeros((repeats, len(sets), len(own)))
+        # Every variable gets the same shuffles, so asking for more variables changes none of them.
+        for repeat, sources in enumerate(self._sources(repeats)):
+            for index, (name, labels) in enumerate(sets.items()):
+                if moved := [label for label in labels if label in self.model.columns]:
+                    subject = f"{self.name}, with {name!r} shuffled,"
+                    rises[repeat, index] = self._mean_loss(_shuffled(frame, moved, sources), subject) - own
+                advance(1)
+        rises[..., np.isnan(own)] = np.nan
+        mean = rises.mean(axis=0)
+        error = np.sqrt(divide(((rises - mean) ** 2).sum(axis=0), repeats * (repeats - 1)))
+        return np.array([mean, error, 1 + divide(mean, own)]).T
+
+    def _sources(self, repeats: int) -> Iterator[Array]:
+        """For each shuffle, the row that gives its value to each row. The order of the rows plays no part."""
+        rows = self.rows
+        hashes = _hashes(select(self.table.schema, self.model.inputs), np.column_stack([rows.observed, rows.weights]))
+        groups = [members[np.argsort(hashes[members])] for _, members in self.grouping.members()]
+        generators = [np.random.default_rng(self.seed) for _ in groups]
+        for _ in range(repeats):
+            sources = np.empty(len(rows), np.intp)
+            for members, rng in zip(groups, generators, strict=True):
+                sources[members] = members[donors(rows.weights[members], rng)]
+            yield sources
+
+    def _mean_loss(self, frame: pd.DataFrame, subject: str) -> Array:
+        """By group."""
+        observed, weights = self.rows.observed, self.rows.weights
+        predicted = self._predict(replace(self.table.rows, frame=frame))
+        self.loss.refuse(count_faults(self.loss, observed, predicted[None], "the target", [subject]), len(observed))
+        losses = self.loss.for_outputs(observed.shape[1])(as_scored(observed), as_scored(predicted))
+        return divide(self.grouping.sum(weights * losses), self.grouping.sum(weights))
+
+    def _predict(self, rows: Rows) -> Array:
+        if self.engine is None:
+            return predict_for_scoring(self.model, rows, np.ones(len(rows), bool), 1).values
+        predicting = _Predict(self.engine)
+        return np.concatenate(run(self.table.holding(Rows(rows.frame)), [predicting], advance=ignore)[predicting])
+
+
+def _shuffled(frame: pd.DataFrame, labels: list[Label], sources: Array) -> pd.DataFrame:
+    changed = frame.copy(deep=False)
+    for position in positions(frame, labels):
+        changed.isetitem(position, frame.iloc[:, position].take(sources).set_axis(frame.index))  # type: ignore[arg-type]
+    return changed
+
+
+def _hashes(inputs: pd.DataFrame, numbers: Array) -> Array:
+    # A cell may hold a list or an array, which has no hash.
+    columns = [one.map(str, na_action="ignore") if holds_collections(one) else one for _, one in inputs.items()]
+    content = pd.DataFrame(dict(enumerate([*(one.array for one in columns), *numbers.T])))
+    return pd.util.hash_pandas_object(content, index=False).to_numpy()
