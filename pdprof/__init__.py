@@ -6,10 +6,14 @@ Importing pdprof adds ``.explain`` to pandas' DataFrame and Series, and to xarra
 from pdprof import _accessors  # noqa: F401
 from pdprof._errors import PdprofWarning
 from pdprof._explain.diagnose import diagnose
+from pdprof._explain.effects import effects
 from pdprof._explain.interactions import interactions
 from pdprof._explain.joint import joint_profile
 from pdprof._explain.permutation import permutation_importance
+from pdprof._explain.predict import predict
 from pdprof._explain.profile import profile
+from pdprof._explain.refit import refit
+from pdprof._models.fits import Folds, Refits, folds
 from pdprof._models.wrap import wrap
 from pdprof._plot import plot_corr, plot_effects, plot_fit
 from pdprof._report import Report, report
@@ -21,21 +25,27 @@ from pdprof._scores.validate import validate
 
 __version__ = "0.1.0"
 __all__ = [
+    "Folds",
     "PdprofWarning",
+    "Refits",
     "Report",
     "calibration",
     "compare",
     "corr_r",
     "corr_test",
     "diagnose",
+    "effects",
+    "folds",
     "interactions",
     "joint_profile",
     "permutation_importance",
     "plot_corr",
     "plot_effects",
     "plot_fit",
+    "predict",
     "profile",
     "r2",
+    "refit",
     "report",
     "score",
     "validate",

@@ -8,10 +8,13 @@ import pandas as pd
 import xarray as xr
 
 from pdprof._explain.diagnose import diagnose
+from pdprof._explain.effects import effects
 from pdprof._explain.interactions import interactions
 from pdprof._explain.joint import joint_profile
 from pdprof._explain.permutation import permutation_importance
+from pdprof._explain.predict import predict
 from pdprof._explain.profile import profile
+from pdprof._explain.refit import refit
 from pdprof._plot import plot, plot_corr, plot_effects, plot_fit
 from pdprof._report import report
 from pdprof._result.center import center
@@ -50,6 +53,9 @@ class _TableAccessor(_Accessor):
     validate = _method(validate)
     calibration = _method(calibration)
     permutation_importance = _method(permutation_importance)
+    predict = _method(predict)
+    refit = _method(refit)
+    effects = _method(effects)
     profile = _method(profile)
     joint_profile = _method(joint_profile)
     interactions = _method(interactions)

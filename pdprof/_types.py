@@ -20,6 +20,7 @@ PerRow = Hashable | Iterable[Any]  # a column's label, or one value for each row
 Output = Hashable | list[Any] | None
 GridChoice = int | Iterable[object] | Mapping[Any, object] | None
 LossName = str | tuple[str, float]
+Spacing = Literal["quantile", "uniform", "filled"]
 Scale = Literal["response", "link"]
 EngineName = Literal["auto", "predict", "trees"]
 Method = Literal["pearson", "spearman", "kendall"]

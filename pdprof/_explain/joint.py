@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -12,12 +12,13 @@ from pdprof._engines.base import Engine, SharedCurves, Sweep
 from pdprof._errors import check_choice, listing
 from pdprof._explain.profile.request import long_names
 from pdprof._explain.profile.walk import Walks
-from pdprof._explain.shared import Baseline, study_axes, warn_of_bad_predictions
+from pdprof._explain.shared import Baseline, describe_response, study_axes, warn_of_bad_predictions
 from pdprof._inputs.grid import Grid, LineGrid
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.variable import GridRule
 from pdprof._limits import check_grid_size
 from pdprof._partitions import Table
+from pdprof._result.describing import described
 from pdprof._result.joint import joint_dataset
 from pdprof._result.layout import Axis
 from pdprof._run.drawing import sampled
@@ -29,7 +30,7 @@ from pdprof._stats.arrays import Array
 from pdprof._stats.means import Means, Spread
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.second_order import CellSummary, SecondOrder, Side, cell_totals
-from pdprof._types import Columns, Data, EngineName, GridChoice, Output, PerRow, Scale
+from pdprof._types import Columns, Data, EngineName, GridChoice, Output, PerRow, Scale, Spacing
 
 _CORNERS_PER_ROW = 16  # four for each of up to four cells
 
@@ -41,7 +42,7 @@ def joint_profile(
     kind: str | Iterable[str] = "partial",
     *,
     grid: GridChoice = None,
-    spacing: Literal["quantile", "uniform"] = "quantile",
+    spacing: Spacing = "quantile",
     by: PerRow | None = None,
     weights: PerRow | None = None,
     exposure: PerRow | None = None,
@@ -118,8 +119,9 @@ def _run_joint(study: Study, kinds: list[str], orders: list[list[Array | None]],
     yhat = np.array([[found[task].by_kind[kind] for task in surfaces] for kind in kinds]).swapaxes(-1, -2)
     baseline = np.array([found[task].estimate().value[:, 0] for task in baselines])
     axes = study_axes(study) | {"kind": Axis(kinds, len(kinds) > 1)}
-    settings = study.settings(engines) | {"spacing": spacing}
-    return joint_dataset(grids, yhat.reshape(*yhat.shape[:-1], *shape), found[counting], baseline, axes, settings)
+    settings = study.settings(engines) | describe_response(study) | {"spacing": spacing}
+    surface = joint_dataset(grids, yhat.reshape(*yhat.shape[:-1], *shape), found[counting], baseline, axes, settings)
+    return described(surface, table.descriptions(study.setup.labels))
 
 
 def _side(grid: Grid, walk: Array | None) -> Side:

@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from pdprof._engines.base import Engine
 from pdprof._errors import listing, warn
 from pdprof._inputs.frame import Label
+from pdprof._models.layers import AtTimes
+from pdprof._models.links import logistic
+from pdprof._models.model import Predictor
 from pdprof._result.layout import Axis
 from pdprof._run.loop import Chunk, Task
 from pdprof._run.study import Study
@@ -29,6 +34,32 @@ def study_axes(study: Study) -> dict[str, Axis]:
         "output": Axis(study.outputs.labels, study.outputs.is_dimension),
         "group": Axis(groups.index if len(groups.names) > 1 else groups.labels),
     }
+
+
+def describe_response(study: Study) -> dict[str, object]:
+    """What the predictions are of, as far as that is known, for the axis of a figure."""
+    table, model = study.setup.table, study.models[0]
+    target = table.named.target if table.roles.target is not None else table.declared_target
+    # A model made from arrays keeps the name "price" for np.log(df.price), and only a formula tells what it was.
+    stated = {one.adapter.response_name for one in study.models if getattr(one.adapter, "formula", None)}
+    if str(target).startswith("<") or target is None:
+        target = stated.pop() if len(stated) == 1 else None
+    own = table.descriptions([target]).get(target, {})
+    kinds = {"class": model.classes, "quantile": model.adapter.quantiles, "time": isinstance(model.adapter, AtTimes)}
+    return {
+        "response": own.get("long_name", None if target is None else str(target)),
+        "response_units": own.get("units"),
+        "output_type": next((kind for kind, applies in kinds.items() if applies), None),
+        "link": _link_name(study.models) if model.scale == "link" else None,
+    }
+
+
+def _link_name(models: list[Predictor]) -> str | None:
+    inverses, margins = [model.adapter.inverse_link for model in models], np.array([[-1.0], [2.0]])
+    for name, known in (("log", np.exp), ("logit", logistic)):
+        if all(inverse is not None and np.allclose(inverse(margins), known(margins)) for inverse in inverses):
+            return name if len(models[0].classes or []) <= 2 else None
+    return None
 
 
 def warn_of_bad_predictions(labels: list[Label], where: str = "") -> None:

@@ -20,11 +20,12 @@ class Roles(Generic[T_co]):
     position: T_co | None = None  # of each row in the user's table, for a model that knows its rows
     by: tuple[T_co | None, ...] = ()
     pred: tuple[T_co | None, ...] = ()  # None in the place of a model
+    changed: tuple[T_co | None, ...] = ()  # what a user's function made of some columns
 
     @staticmethod
     def given(*, by: object = None, **single: object) -> "Roles[object]":
         """From a call's arguments. Only the table can tell whether a list in `by` is of columns or of values."""
-        return Roles(by=() if by is None else (by,), pred=(), **single)
+        return Roles(by=() if by is None else (by,), pred=(), changed=(), **single)
 
     def map(self, convert: Callable[[str, T_co], U | None]) -> "Roles[U]":
         """`convert` takes the argument's name and a value."""
@@ -36,11 +37,12 @@ class Roles(Generic[T_co]):
             **{argument: one(argument, getattr(self, argument)) for argument in _SINGLE},
             by=tuple(one("by", value) for value in self.by),
             pred=tuple(one("pred", value) for value in self.pred),
+            changed=tuple(one("change", value) for value in self.changed),
         )
 
     def __iter__(self) -> Iterator[T_co]:
         """In the order in which `map` visits them."""
-        values = [*(getattr(self, argument) for argument in _SINGLE), *self.by, *self.pred]
+        values = [*(getattr(self, argument) for argument in _SINGLE), *self.by, *self.pred, *self.changed]
         return (value for value in values if value is not None)
 
 

@@ -19,7 +19,7 @@ from pdprof._stats.arrays import Array, difference, nearest_index
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.moments import Moments, Numbers
 from pdprof._stats.sketch import Sketch
-from pdprof._stats.spacing import default_intervals, quantile_points, quartile_ranks, uniform_points
+from pdprof._stats.spacing import default_intervals, filled_points, quantile_points, quartile_ranks, uniform_points
 from pdprof._types import GridChoice
 
 _MOST_LEVELS = 50
@@ -34,7 +34,7 @@ class GridRule:
     most_intervals: int = 50  # by default
 
     def __post_init__(self) -> None:
-        check_choice("spacing", self.spacing, ("quantile", "uniform"))
+        check_choice("spacing", self.spacing, ("quantile", "uniform", "filled"))
 
 
 class NoGrid(NamedTuple):
@@ -115,6 +115,7 @@ class Variable:
             keys = line.rounded(uniform_points(sketch, intervals))
         else:
             keys = quantile_points(sketch, intervals)
+            keys = filled_points(sketch, keys) if self.rule.spacing == "filled" else keys
         keys, real = np.unique(keys), sketch.values.astype(line.key_dtype, copy=False)
         backed, brackets = np.zeros(len(keys), bool), []
         if sketch.n:
@@ -141,7 +142,7 @@ class Variable:
             levels = self._most_frequent(present, counts)
         ordered = self.given is not None or bool(getattr(dtype, "ordered", False))
         backed: Array = np.array([level in counts for level in levels])
-        return LevelGrid(self.label, _as_column(levels, dtype), gap, backed, levels, ordered)
+        return LevelGrid(self.label, as_column(levels, dtype), gap, backed, levels, ordered)
 
     def _most_frequent(self, present: list[Label], counts: dict[Label, int]) -> list[Label]:
         most = self.size or _MOST_LEVELS
@@ -183,7 +184,7 @@ def _given_values(grid: Any, label: Label) -> pd.Series:
     return given.astype(object) if isinstance(given.dtype, pd.CategoricalDtype) else given
 
 
-def _as_column(levels: list[Label], dtype: Any) -> pd.Series:
+def as_column(levels: list[Label], dtype: Any) -> pd.Series:
     try:
         points = pd.Series(levels, dtype=dtype)
     except (TypeError, ValueError, OverflowError):

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from pdprof._inputs.frame import Label, select
 from pdprof._models.adapter import Adapter
 from pdprof._models.binding import as_wrapped, bound_adapter
 from pdprof._models.exposure import PerExposure, warn_of_counts_beside_rates
+from pdprof._models.fits import Fits
 from pdprof._models.layers import Inverted, Layer, Shifted
 from pdprof._models.objectives import Objective, quantile
 from pdprof._models.offer import Offer
@@ -35,6 +36,7 @@ class BoundModel:
     inputs: list[Label]  # those of them that are not the target or the like
     scale: str
     output: Output
+    fits: Fits | None = field(default=None, kw_only=True)  # the refits or folds that it stands for
 
     @classmethod
     def bind(
@@ -108,9 +110,13 @@ class BoundModel:
         if classes is not None and len(classes) != total:
             raise ValueError(f"The model has {len(classes)} classes but returned {total} columns. Pass a callable.")
         offered = classes or self.adapter.output_labels or returned.labels or list[Hashable](range(total))
-        bound = {field.name: getattr(self, field.name) for field in fields(BoundModel)}
+        bound = fields_of(self, BoundModel)
         outputs = Outputs.choose(self.output, offered, classes is not None, self.adapter.has_ordered_outputs)
         return Predictor(**bound, outputs=outputs)
+
+    def probed_on(self, frame: pd.DataFrame) -> "Predictor":
+        """For work that leaves the rows as they are."""
+        return self.probed(self.ask(select(frame, self.columns).copy(), OWN_ROWS))
 
     def _with_first_class(self, values: Array) -> Array:
         """A binary model may give its second class alone; a multinomial one, margins against its first."""
@@ -195,6 +201,10 @@ class Predictor(BoundModel):
         if values.shape[1] == 1 and self.outputs.picked == [1] and len(self.classes or []) == 2:
             return values
         return self.outputs.pick(self._with_first_class(values))
+
+
+def fields_of(model: BoundModel, kind: type[BoundModel]) -> dict[str, Any]:
+    return {one.name: getattr(model, one.name) for one in fields(kind)}
 
 
 def predict_frame(model: object, frame: pd.DataFrame, features: Columns | None) -> "pd.Series[float] | pd.DataFrame":

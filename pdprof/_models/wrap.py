@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pdprof._errors import is_real
+from pdprof._models.fits import Fits
 from pdprof._models.preparation import Prepare
 from pdprof._models.registry import check_is_model
 from pdprof._stats.arrays import Array
@@ -64,12 +66,13 @@ def wrap(
     exposure: Hashable | None = None,
     offset: Hashable | None = None,
     times: float | Iterable[float] | None = None,
-) -> Wrapped:
+) -> Any:
     """Join a model to what was done to its inputs and its target, so that results are in your own terms.
 
     Parameters
     ----------
     model : fitted model or callable
+        Of refits or folds, each model is wrapped.
     prepare : callable, optional
         From your frame to the model's inputs: dummies, sin and cos, ratios, logs. It must work row by row. Text
         reaches it as ``category`` with all levels, so ``pd.get_dummies`` is safe. Its result is matched to the
@@ -104,6 +107,12 @@ def wrap(
     >>> df.explain.profile(model, "x").yhat.values.round(2)
     array([[54.6 ,  2.72,  1.  ,  2.72, 54.6 ]])
     """
+    if isinstance(model, Fits):
+        return model._map(
+            partial(
+                wrap, prepare=prepare, features=features, inverse=inverse, exposure=exposure, offset=offset, times=times
+            )
+        )
     check_is_model(model)
     for argument, function in (("prepare", prepare), ("inverse", inverse)):
         if function is not None and not callable(function):

@@ -1,7 +1,8 @@
 """A Dask DataFrame as a table. Each scan is one pass, and only summaries come back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,8 @@ from pdprof._inputs.levels import in_order
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
 from pdprof._partitions.blank import BlankRule, Blanks
-from pdprof._partitions.scheduling import map_and_merge
-from pdprof._partitions.table import EMPTY, RowPositions, Scan, Table, Work, is_dask, stand_in
+from pdprof._partitions.scheduling import map_and_merge, with_settings
+from pdprof._partitions.table import EMPTY, Scan, Table, Work, is_dask, stand_in
 from pdprof._progress import Advance, ignore
 from pdprof._stats.merging import Fieldwise
 
@@ -43,8 +44,6 @@ class DaskTable(Table):
         added: dict[str, object] = {}
 
         def label_of(argument: str, source: object) -> Label:
-            if isinstance(source, RowPositions):
-                raise TypeError("Folds know their rows by position, which a Dask frame has not. Pass ddf.compute().")
             if is_label(source, self.schema):
                 return source
             if not is_dask(source, "Series"):
@@ -75,6 +74,11 @@ class DaskTable(Table):
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         return _with_categories(frame, self.categories)
+
+    def map_rows(self, function: Callable[[Rows], pd.DataFrame], columns: pd.Index, like: Table) -> Any:
+        categories = like.categories if isinstance(like, DaskTable) else {}
+        task = with_settings(partial(_map_partition, function, self.role_columns, categories))
+        return self.frame.map_partitions(task, meta=pd.DataFrame(index=self.schema.index, columns=columns, dtype=float))
 
     def scan(self, work: Work, advance: Advance) -> Scan:
         parts, dtypes = self._projected.to_delayed(), self._projected._meta.dtypes.to_dict()
@@ -107,6 +111,17 @@ class DaskTable(Table):
         roles = self.role_columns.map(lambda _, label: pd.Series(column(meta, label), name=next(names)))
         schema = _with_categories(self.schema, categories)
         return replace(self, schema=schema, roles=roles, lengths=found.lengths, categories=categories)
+
+
+def _map_partition(
+    function: Callable[[Rows], pd.DataFrame], role_columns: Roles[Label], categories: Categories, part: pd.DataFrame
+) -> pd.DataFrame:
+    return function(_as_rows(part, role_columns, categories))
+
+
+def _as_rows(part: pd.DataFrame, role_columns: Roles[Label], categories: Categories) -> Rows:
+    frame = _with_categories(_with_usual_text(part), categories)
+    return Rows(frame, role_columns.map(lambda _, label: column(frame, label)))
 
 
 def _agreed_order(lists: list[tuple[Label, ...]]) -> list[Label]:
@@ -165,9 +180,8 @@ class _Reader:
                     f"Column {label!r} is {dtype} in one partition, but the Dask frame declares {declared}. "
                     "Give it one dtype, with astype or when reading."
                 )
-        part = _with_categories(_with_usual_text(part), self.categories)
+        rows, blanks = _as_rows(part, self.role_columns, self.categories), Blanks()
         seen = {label: {tuple(part[label].astype("category").cat.categories): 1} for label in self.unknown}
-        rows, blanks = Rows(part, self.role_columns.map(lambda _, label: column(part, label))), Blanks()
         if self.blank_rule:
             rows, blanks = self.blank_rule.apply(rows)
             if blanks.left_out and not set(self.blank_rule.columns) <= set(part.columns):

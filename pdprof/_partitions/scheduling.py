@@ -33,8 +33,7 @@ def map_and_merge(
     task: Callable[[pd.DataFrame, int], S], parts: list[object], starts: list[int], advance: Advance
 ) -> S:
     client = getattr(dask.base.get_scheduler(), "__self__", None)
-    if sys.modules.get("sklearn"):
-        task = partial(_with_settings, sys.modules["sklearn"].get_config(), task)
+    task = with_settings(task)
     name = f"pdprof-task-{uuid.uuid4().hex}"
     # As one node of the graph, the task and its model reach each worker once, and can be sent again if a
     # worker is lost. As bytes, they are never opened by the scheduler.
@@ -68,8 +67,13 @@ def _on_cluster(client: Any, total: object, summaries: list[object], advance: Ad
         client.cancel([result, *ticks])
 
 
-def _with_settings(settings: dict[str, object], task: Callable[..., S], *arguments: object) -> S:
+def with_settings(task: Callable[..., S]) -> Callable[..., S]:
     """scikit-learn keeps its settings by thread, so a worker would not have the user's."""
+    sklearn = sys.modules.get("sklearn")
+    return partial(_under_settings, sklearn.get_config(), task) if sklearn else task
+
+
+def _under_settings(settings: dict[str, object], task: Callable[..., S], *arguments: object) -> S:
     import sklearn
 
     with sklearn.config_context(**settings):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -32,10 +31,6 @@ def stand_in(argument: str, taken: Collection[Label] = ()) -> str:
 def is_dask(value: object, class_name: str) -> bool:
     """Told without importing Dask."""
     return type(value).__module__.startswith("dask") and type(value).__name__ == class_name
-
-
-class RowPositions:
-    """Stands for 0, 1, 2, ... as a role's values."""
 
 
 class Scan(NamedTuple):
@@ -73,8 +68,6 @@ class Table:
 
     def with_roles(self, given: Roles[object]) -> Self:
         def values(argument: str, source: object) -> pd.Series:
-            if isinstance(source, RowPositions):
-                return pd.Series(np.arange(len(self.schema)), self.schema.index)
             if is_label(source, self.schema):
                 return column(self.schema, source, argument)
             return align(source, self.schema.index, argument)
@@ -82,10 +75,7 @@ class Table:
         return replace(self, roles=given.map(values), named=self._named(given))
 
     def _named(self, given: Roles[object]) -> Roles[Label]:
-        return given.map(lambda _, source: source if self._is_column(source) else None)
-
-    def _is_column(self, source: object) -> bool:
-        return not isinstance(source, RowPositions) and is_label(source, self.schema)
+        return given.map(lambda _, source: source if is_label(source, self.schema) else None)
 
     def with_target(self, label: Label) -> Self:
         roles = replace(self.roles, target=column(self.schema, label, "target"))
@@ -106,6 +96,18 @@ class Table:
     def for_user(self, function: Callable[[Any], object]) -> Callable[[pd.DataFrame], object]:
         """The function as one of pandas frames, if the user wrote it for another kind of table."""
         return function if self.restore is None else OwnKind(function, self.restore)
+
+    def descriptions(self, labels: Iterable[Label]) -> dict[Label, dict[str, str]]:
+        """The long names and units that a Dataset has for these columns."""
+        known = {} if self.cells is None else self.cells.variables
+        attrs = {label: known[label].attrs for label in labels if label in known}
+        return {
+            label: {key: str(own[key]) for key in ("long_name", "units") if key in own} for label, own in attrs.items()
+        }
+
+    def map_rows(self, function: Callable[[Rows], pd.DataFrame], columns: pd.Index, like: "Table") -> Any:
+        """A frame of floats for each row; lazy if the table is. `like` is the table after a first pass."""
+        return function(self.rows)
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Give rows that the first pass gathered the dtypes that it found for the whole table."""

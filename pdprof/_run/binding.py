@@ -10,7 +10,9 @@ import pandas as pd
 
 from pdprof._inputs.dtypes import floats, is_numeric
 from pdprof._inputs.frame import Label, column
+from pdprof._models.averaged import BoundMean
 from pdprof._models.binding import as_wrapped
+from pdprof._models.fits import Folds, Refits
 from pdprof._models.function import FunctionAdapter
 from pdprof._models.model import BoundModel, warn_of_mixed_exposure
 from pdprof._models.offer import example_rows
@@ -24,6 +26,10 @@ from pdprof._types import Columns, Output
 
 def bind(model: object, table: Table, features: Columns | None, scale: str | None, output: Output) -> BoundModel:
     """With the role `exposure`, the model predicts per unit of it."""
+    if isinstance(model, Refits):
+        return replace(bind(model.model, table, features, scale, output), fits=model)
+    if isinstance(model, Folds):
+        return BoundMean.of(model, [bind(one, table, features, scale, output) for one in model.models])
     bind_with = partial(
         BoundModel.bind, _for_table(model, table), table.schema, features=features, set_aside=not_inputs(table),
         scale=scale, output=output, threads=table.threads, examples=_examples(table),

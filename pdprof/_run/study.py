@@ -6,10 +6,13 @@ from typing import NamedTuple, Self
 
 from pdprof._engines.base import Engine, Sweep, Workload
 from pdprof._engines.choose import EngineChooser
+from pdprof._engines.combined import chooser_for
+from pdprof._engines.predict import PredictEngine
 from pdprof._engines.probe import probe_model
 from pdprof._errors import listing
 from pdprof._inputs.frame import Label
 from pdprof._limits import check_result_size
+from pdprof._models.delta import Linearised
 from pdprof._models.model import BoundModel, Predictor
 from pdprof._models.outputs import Outputs
 from pdprof._partitions import Table, stand_in
@@ -50,7 +53,16 @@ class Study:
     def choosers(self, predictions: int) -> list[EngineChooser]:
         """One for each model. `predictions` is how many rows plain prediction would take for the whole call."""
         asked = self.setup.options.engine
-        return [EngineChooser(Workload(model, asked, self.survey.probe, predictions)) for model in self.models]
+        return [chooser_for(Workload(model, asked, self.survey.probe, predictions)) for model in self.models]
+
+    def engines(
+        self, models: list[Predictor], sweeps: list[Sweep], predictions: int, means_only: bool = False
+    ) -> list[Engine]:
+        """For a model and its refits. `predictions` is for each of them."""
+        if isinstance(models[0], Linearised):
+            return [PredictEngine(models[0], sweeps, "the delta method needs the model's own design")]
+        workloads = [Workload(model, self.setup.options.engine, self.survey.probe, predictions) for model in models]
+        return [chooser_for(workload).engine(sweeps, means_only) for workload in workloads]
 
     def settings(self, engines: Sequence[Engine]) -> dict[str, object]:
         """What a result records of how it was made."""

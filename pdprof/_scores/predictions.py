@@ -12,6 +12,8 @@ from pdprof._inputs.dtypes import to_numbers
 from pdprof._inputs.frame import Label, select
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
+from pdprof._models.averaged import BoundMean
+from pdprof._models.fits import Fits, Folds
 from pdprof._models.function import FunctionAdapter
 from pdprof._models.model import OWN_ROWS, BoundModel, explaining
 from pdprof._models.outputs import Outputs
@@ -19,9 +21,10 @@ from pdprof._models.registry import is_model
 from pdprof._models.returned import Returned, read_predictions
 from pdprof._partitions import Table, narrowed, open_table
 from pdprof._run.binding import bind, check_comparable
+from pdprof._run.held_out import check_folds, held_out_by, with_positions
 from pdprof._run.loop import run
 from pdprof._run.target import observed, with_target
-from pdprof._stats.arrays import Array
+from pdprof._stats.arrays import Array, divide
 from pdprof._stats.moments import Numbers
 from pdprof._types import Columns, Output
 
@@ -77,6 +80,8 @@ class Predictions:
             raise ValueError("output= chooses among a model's outputs, and pred holds no model. Leave it out.")
         check_comparable({name: model for name, model in zip(given, models, strict=True) if model}, table)
         table, guess = with_target(table, bound)
+        table = with_positions(table, bound)
+        check_folds(table, bound)
         inputs = [label for model in bound for label in model.inputs if label != table.named.target]
         table = narrowed(table, (label for model in bound for label in model.columns), inputs)
         if bound and not table.knows_categories:
@@ -108,15 +113,18 @@ class Predictions:
     def read_outputs(self, rows: Rows) -> tuple[list[Numbers], list[list[Numbers]]]:
         """The observed values by output, and each prediction's. Both are per unit of any exposure."""
         actual = observed(rows, self.classes, self.shown_classes)
+        for model in self.models:
+            if model and isinstance(model.fits, Folds):
+                # `check_folds` has told of the rows that no fold predicts.
+                unseen = ~np.any(held_out_by(model.fits, rows), axis=0)
+                actual = [Numbers.of(one.value, unseen | ~one.present) for one in actual] if unseen.any() else actual
         wanted = actual[0].present & (rows.weights > 0)
         predicted = []
         for index, (model, values) in enumerate(zip(self.models, rows.roles.pred, strict=True)):
             if values is not None:
                 predicted.append([to_numbers(values, self.describe(index))])
             elif model is not None:
-                table, labels = predict_for_scoring(
-                    model, rows, wanted, len(self.among.targets if self.among else actual)
-                )
+                table, labels = predict_own_rows(model, rows, wanted, len(self.among.targets if self.among else actual))
                 if self.among:
                     table = table[:, [self.among.column(labels, table.shape[1])]]
                 predicted.append([Numbers(one) for one in table.T])
@@ -143,11 +151,13 @@ class Predictions:
 
 def _is_model(pred: object) -> bool:
     # A Series with a row labelled "predict" has that attribute too.
-    return not isinstance(pred, pd.Series | pd.DataFrame) and is_model(pred)
+    return not isinstance(pred, pd.Series | pd.DataFrame) and (isinstance(pred, Fits) or is_model(pred))
 
 
-def predict_for_scoring(model: BoundModel, rows: Rows, wanted: Array, width: int) -> Returned:
+def predict_own_rows(model: BoundModel, rows: Rows, wanted: Array, width: int) -> Returned:
     """By (row, output), in one call as the user would make it. `width` serves if no row is `wanted`."""
+    if isinstance(model, BoundMean) and isinstance(model.fits, Folds):
+        return _out_of_fold(model.members, held_out_by(model.fits, rows), rows, wanted, width)
     inputs = select(rows.frame, model.columns)
     if isinstance(model.adapter, FunctionAdapter):
         # A score, unlike a profile, may use neighbouring rows, as a forecast that repeats the last value does.
@@ -162,6 +172,17 @@ def predict_for_scoring(model: BoundModel, rows: Rows, wanted: Array, width: int
     result = np.full((len(rows), values.shape[1]), np.nan)
     result[wanted] = values
     return Returned(result, predictor.outputs.labels)
+
+
+def _out_of_fold(members: list[BoundModel], held_out: list[Array], rows: Rows, wanted: Array, width: int) -> Returned:
+    total, labels = np.zeros((len(rows), 1)), None
+    for member, mask in zip(members, held_out, strict=True):
+        if (mask & wanted).any():
+            values, labels = predict_own_rows(member, rows.take(np.flatnonzero(mask)), wanted[mask], width)
+            total = np.array(np.broadcast_to(total, (len(rows), values.shape[1])))
+            total[mask] += values
+    times = (np.sum(held_out, axis=0) * wanted)[:, None]
+    return Returned(divide(total if labels or total.shape[1] > 1 else np.repeat(total, width, axis=1), times), labels)
 
 
 def _reads_other_rows(model: BoundModel, inputs: pd.DataFrame) -> bool:

@@ -61,6 +61,7 @@ class Occupancy(Fieldwise):
 
     n: Array
     weight: Array
+    nearest_weight: Array
     interval_weight: Array
     overlap: Array  # sum of weight * t * (1 - t), with t the fraction: see `interpolated_sd`
     n_missing: Array  # by group alone
@@ -76,6 +77,7 @@ class Occupancy(Fieldwise):
         return cls(
             n=total(near, placement.nearest[near], None),
             weight=total(rows, points, weights[rows] * shares).astype(float),
+            nearest_weight=total(near, placement.nearest[near], weights[near]).astype(float),
             interval_weight=total(inside, lower, weights[inside]).astype(float),
             overlap=total(inside, lower, weights[inside] * fraction * (1 - fraction)).astype(float),
             n_missing=np.bincount(groups.codes[placement.missing], minlength=groups.count),

@@ -1,11 +1,14 @@
 """Default grid points and bandwidth, from a column's distribution."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from pdprof._stats.arrays import Array, difference
 from pdprof._stats.sketch import Sketch
+
+_FILLED_INTERVALS = 20
 
 
 def default_intervals(n: int, most: int = 50) -> int:
@@ -26,6 +29,21 @@ def _order_statistics(column: Sketch, intervals: int) -> Array:
     # Integer arithmetic: floating-point probabilities move some ranks by one.
     ranks = -(-column.n * np.arange(intervals + 1, dtype=np.int64) // intervals)
     return np.unique(column.at_ranks(ranks))
+
+
+def filled_points(column: Sketch, points: Array) -> Array:
+    """`points`, and real values that divide each interval wider than a twentieth of the range."""
+    places = difference(column.values, column.values[0])
+    widest, kept = places[-1] / _FILLED_INTERVALS * (1 + 1e-9), list(np.searchsorted(column.values, points))
+    for at, end in pairwise(kept.copy()):
+        while places[end] - places[at] > widest and at + 1 < end:
+            # As evenly as the values allow, and never in a longer stride than they force.
+            remaining = places[end] - places[at]
+            even = places[at] + remaining / math.ceil(remaining / widest)
+            farthest = np.searchsorted(places, places[at] + widest, side="right") - 1
+            at = max(min(int(np.searchsorted(places, even)), farthest, end - 1), at + 1)
+            kept.append(at)
+    return np.asarray(column.values[np.unique(kept)])
 
 
 def uniform_points(column: Sketch, intervals: int) -> Array:

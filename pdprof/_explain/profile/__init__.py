@@ -10,7 +10,7 @@ from pdprof._explain.profile.run import run_profile
 from pdprof._inputs.roles import Roles
 from pdprof._result.reading import one_variable
 from pdprof._run.setup import Options, Setup
-from pdprof._types import Columns, Data, EngineName, GridChoice, Output, PerRow, Scale
+from pdprof._types import Columns, Data, EngineName, GridChoice, Output, PerRow, Scale, Spacing
 
 
 def profile(
@@ -20,7 +20,7 @@ def profile(
     kind: str | Iterable[str] = "partial",
     *,
     grid: GridChoice = None,
-    spacing: Literal["quantile", "uniform"] = "quantile",
+    spacing: Spacing = "quantile",
     bandwidth: object = None,
     span: float | None = None,
     by: PerRow | None = None,
@@ -33,7 +33,9 @@ def profile(
     scale: Scale = "response",
     rows: int | Iterable[Hashable] | None = None,
     ci: float | None = None,
+    uncertainty: Literal["rows", "model"] | None = None,
     support: bool = False,
+    tolerance: float | None = None,
     sample: int | None = None,
     seed: int = 0,
     engine: EngineName = "auto",
@@ -55,7 +57,8 @@ def profile(
         "partial" ("pd", "pdp"), "local" ("ld", "conditional"), "accumulated" ("al", "ale"),
         "individual" ("cp", "ice"), or "all" for the first three.
     grid : int, list of values, or dict of either by variable
-    spacing : {"quantile", "uniform"}
+    spacing : {"quantile", "uniform", "filled"}
+        "filled" adds real values to the quantiles wherever those lie far apart, as in a long tail.
     bandwidth : 0, number, "auto", or dict of those by variable
         For local and accumulated profiles: 0 is binned, anything else is a Gaussian kernel of that width.
         By default local dependence is smooth, accumulated effects are binned, and a column whose values
@@ -69,7 +72,7 @@ def profile(
         For counts and amounts: results are per unit of it, and each row weighs exposure × weights. A model that
         takes the column predicts counts, and is divided by it. Any other predicts a rate.
     target : column label, array or Series
-        Adds ``observed`` and ``predicted``, the means of the rows nearest to each point.
+        Adds ``observed`` and ``predicted``, the means of the rows nearest to each point, and ``observed_weight``.
     features : list of labels
         The columns that the model takes. Default: those it was fitted on; for a callable, all.
     categorical : label or list of labels
@@ -80,10 +83,16 @@ def profile(
     rows : list of index labels, int or DataFrame
         For individual curves: these rows, a seeded sample, or new cases. Default: all.
     ci : float
-        A confidence level. Adds ``se``, ``lower`` and ``upper``: the error from averaging over these
-        rows, with the model held fixed.
+        A confidence level. Adds ``se``, ``lower`` and ``upper``.
+    uncertainty : {"rows", "model"}
+        "rows" is the error from averaging over these rows, with the model held fixed: no test of an effect.
+        "model" is the error from fitting, for `refit`, `folds` or a statsmodels result, and adds ``yhat_error``.
+        Default: "model" for refits and folds, otherwise "rows".
     support : bool
         Adds ``support``: the share of the rows behind each partial dependence that lie near real data.
+    tolerance : float
+        Use only as many rows as it takes for each value to lie, with 95% confidence, within this share of the
+        predictions' standard deviation of its value on all rows. Adds ``rows_used``.
     sample, seed : int
         Average over a seeded sample of rows. The grid still comes from all rows.
     engine : {"auto", "predict", "trees"}
@@ -109,7 +118,16 @@ def profile(
     accumulated -1.0  0.0  1.0
     """
     request = Request.of(
-        kind, grid=grid, spacing=spacing, bandwidth=bandwidth, span=span, rows=rows, ci=ci, support=support
+        kind,
+        grid=grid,
+        spacing=spacing,
+        bandwidth=bandwidth,
+        span=span,
+        rows=rows,
+        ci=ci,
+        uncertainty=uncertainty,
+        support=support,
+        tolerance=tolerance,
     )
     options = Options(features, categorical, output, scale, sample, seed, engine, progress)
     setup = Setup.of(data, model, var, Roles.given(weights=weights, exposure=exposure, by=by, target=target), options)

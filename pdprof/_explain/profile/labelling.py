@@ -1,7 +1,6 @@
 """From what the tasks found to the arrays of a result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
@@ -10,27 +9,20 @@ from pdprof._explain.profile.neighbours import Neighbours
 from pdprof._explain.profile.plan import Plan, VariablePlan
 from pdprof._explain.profile.request import Request
 from pdprof._explain.profile.tasks import Compared, Curves
-from pdprof._explain.shared import study_axes, warn_of_bad_predictions
+from pdprof._explain.profile.tracing import Traced
+from pdprof._explain.shared import describe_response, study_axes, warn_of_bad_predictions
 from pdprof._inputs.frame import column
 from pdprof._inputs.grid import Grid, LineGrid
 from pdprof._inputs.groups import Groups
 from pdprof._inputs.rows import Rows
+from pdprof._models.fits import fingerprint
+from pdprof._result.describing import described
 from pdprof._result.labels import as_number
 from pdprof._result.layout import Axis, Panel, padded
+from pdprof._run.ensemble import Ensemble, are_paired
 from pdprof._run.study import Study
 from pdprof._stats.arrays import Array
-from pdprof._stats.means import Estimate, Means
-
-
-@dataclass(frozen=True)
-class Traced:
-    """All that was found for one model. Lists are by variable."""
-
-    baseline: Means
-    curves: list[Curves]
-    compared: tuple[Compared, ...] | None
-    individual: list[Curves]  # empty unless they were asked for
-    own: Array | None  # the predictions of those curves' rows
+from pdprof._stats.means import Estimate
 
 
 def to_dataset(
@@ -40,7 +32,7 @@ def to_dataset(
     traced: list[Traced],
     orders: list[list[Array | None]],
     neighbours: Neighbours | None,
-    settings: dict[str, object],
+    fits: list[Ensemble],
 ) -> xr.Dataset:
     grids = study.survey.grids
     _check_finite(traced, grids)
@@ -50,6 +42,10 @@ def to_dataset(
         panel = Panel(variable.grid, _data_fields(variable, [order[index] for order in orders], any_missing))
         panel.fields |= _average_fields([one.curves[index] for one in traced], variable.grid, request)
         panel.fields |= _compared_fields([one.compared[index] for one in traced if one.compared])
+        if request.uncertainty == "model":
+            panel.fields["yhat_error"] = _errors([one.errors[index] for one in traced], fits, request, variable.grid)
+        if request.tolerance and request.kinds:
+            panel.fields["rows_used"] = np.asarray(max(one.rows_used[index] for one in traced))
         if neighbours:
             panel.fields["support"] = neighbours.support(variable.grid)
         if plan.cases is not None:
@@ -58,13 +54,34 @@ def to_dataset(
             panel.row_values = column(plan.cases.frame, variable.grid.label)
         panels.append(panel)
 
-    shared = {"baseline": np.array([one.baseline.estimate().value[:, 0] for one in traced])}
+    shared = {"baseline": np.array([one.baseline for one in traced])}
     axes = study_axes(study) | {"kind": Axis(request.kinds or None, len(request.kinds) > 1)}
-    if plan.cases is None:
-        return padded(panels, shared, axes, settings | request.settings)
-    shared["row_prediction"] = np.array([one.own for one in traced]).swapaxes(1, 2)
-    dataset = padded(panels, shared, axes | {"row": Axis(plan.cases.frame.index)}, settings | request.settings)
-    return _with_row_coordinates(dataset, plan.cases, study.survey.groups)
+    settings = study.settings([one.engine for one in traced]) | describe_response(study) | request.settings
+    if request.uncertainty == "model":
+        shared["freedom"] = np.array([one.freedom for one in fits], dtype=float)
+        pairing = f"{fits[0].pairing}-{fingerprint([np.array(fits[0].samples)])}" if _share_draws(fits) else None
+        settings |= {"uncertainty_source": [one.source for one in fits], "pairing": pairing}
+    if plan.cases is not None:
+        shared["row_prediction"] = np.array([one.own for one in traced]).swapaxes(1, 2)
+        axes["row"] = Axis(plan.cases.frame.index)
+    dataset = described(padded(panels, shared, axes, settings), plan.table.descriptions(study.setup.labels))
+    return dataset if plan.cases is None else _with_row_coordinates(dataset, plan.cases, study.survey.groups)
+
+
+def _share_draws(fits: list[Ensemble]) -> bool:
+    return are_paired(fits) and all(one.samples == fits[0].samples for one in fits)
+
+
+def _errors(by_model: list[dict[str, Array]], fits: list[Ensemble], request: Request, grid: Grid) -> Array:
+    """By (kind, model, group, output, draw, point). Models that are not paired get draws of their own."""
+    counts = [len(one.samples) for one in fits]
+    starts = np.zeros(len(fits), int) if _share_draws(fits) else np.cumsum([0, *counts[:-1]])
+    _, groups, _, outputs = by_model[0][request.kinds[0]].shape
+    whole = np.zeros((len(request.kinds), len(fits), groups, outputs, starts[-1] + counts[-1], len(grid)))
+    for model, (errors, start, count) in enumerate(zip(by_model, starts, counts, strict=True)):
+        for place, kind in enumerate(request.kinds):
+            whole[place, model, :, :, start : start + count] = errors.pop(kind)[:, :, : len(grid)].transpose(1, 3, 0, 2)
+    return whole
 
 
 def _data_fields(variable: VariablePlan, walks: list[Array | None], any_missing: bool) -> dict[str, Array]:
@@ -92,7 +109,7 @@ def _average_fields(by_model: list[Curves], grid: Grid, request: Request) -> dic
 
     yhat = table(lambda one: one.value)
     fields = {"yhat": yhat}
-    if confidence := request.ci:
+    if (confidence := request.ci) and request.has_row_errors:
         margin = table(lambda one: one.margin(confidence))
         fields |= {"se": table(lambda one: one.se), "lower": yhat - margin, "upper": yhat + margin}
     if grid.gap is not None:
@@ -110,6 +127,7 @@ def _compared_fields(by_model: list[Compared]) -> dict[str, Array]:
         return {}
     return {
         "observed": by_model[0].observed.estimate().value.swapaxes(-1, -2),
+        "observed_weight": by_model[0].weight,
         "predicted": np.array([one.predicted.estimate().value for one in by_model]).swapaxes(-1, -2),
     }
 
@@ -122,7 +140,7 @@ def _check_finite(traced: list[Traced], grids: list[Grid]) -> None:
     spoiled = [grid.label for index, grid in enumerate(grids) if not all(is_finite(one, index) for one in traced)]
     if spoiled:
         warn_of_bad_predictions(spoiled)
-    elif not all(one.baseline.finite and (one.own is None or np.isfinite(one.own).all()) for one in traced):
+    elif not all(one.is_baseline_finite and (one.own is None or np.isfinite(one.own).all()) for one in traced):
         warn_of_bad_predictions([grid.label for grid in grids], " for the rows' own values")
 
 

@@ -63,7 +63,7 @@ class VariablePlan:
 
     def estimators(self, request: Request, walk: Array | None) -> dict[str, Estimator]:
         occupancy, kernel = self.occupancy, self.kernel
-        spread = Spread.STANDARD_ERROR if request.ci else Spread.NONE
+        spread = Spread.STANDARD_ERROR if request.has_row_errors else Spread.NONE
         chosen: dict[str, Estimator] = {}
         if "partial" in request.kinds:
             chosen["partial"] = Partial(spread)
@@ -73,7 +73,7 @@ class VariablePlan:
             steps = Steps.over_levels(occupancy, walk) if self.smoothing.by_level else Steps.over_intervals(occupancy)
             offsets = self.grid.offsets if isinstance(self.grid, LineGrid) else None
             smooth = kernel if "accumulated" in self.smoothing.kinds else None
-            chosen["accumulated"] = Accumulated(steps, occupancy.weight, offsets, smooth, bool(request.ci))
+            chosen["accumulated"] = Accumulated(steps, occupancy.weight, offsets, smooth, request.has_row_errors)
         if request.heterogeneity:
             chosen["heterogeneity"] = Heterogeneity(occupancy.weight.sum(axis=0))
         return chosen

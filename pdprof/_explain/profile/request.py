@@ -3,12 +3,13 @@
 import datetime
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from pdprof._errors import check_choice, check_confidence, is_real
+from pdprof._models.model import BoundModel
 from pdprof._types import GridChoice
 
 KINDS = {
@@ -30,7 +31,9 @@ class Request:
     span: float | None = None
     rows: object = None
     ci: float | None = None
+    uncertainty: str | None = None
     support: bool = False
+    tolerance: float | None = None
     heterogeneity: bool = False
 
     @classmethod
@@ -52,14 +55,36 @@ class Request:
             check_confidence(self.ci)
             if not self.kinds:
                 raise ValueError('ci is the error of an average, and individual curves have none. Add kind "partial".')
+        if self.uncertainty is not None:
+            check_choice("uncertainty", self.uncertainty, ("rows", "model"))
+        check_tolerance(self.tolerance)
         if self.rows is not None and not self.individual:
             raise ValueError('rows chooses individual curves: add kind="individual", or filter the frame instead.')
         if not isinstance(self.support, bool | np.bool_):
             raise TypeError(f"support={self.support!r} must be True or False.")
 
+    def for_models(self, models: list[BoundModel]) -> Self:
+        """With `uncertainty` settled: None only where no error is wanted."""
+        if not self.kinds or (self.ci is None and self.uncertainty != "model"):
+            return replace(self, uncertainty=None)
+        return replace(self, uncertainty=self.uncertainty or ("model" if any(one.fits for one in models) else "rows"))
+
+    @property
+    def has_row_errors(self) -> bool:
+        return self.uncertainty == "rows"
+
     @property
     def settings(self) -> dict[str, object]:
-        return {"spacing": self.spacing, "bandwidth": self.bandwidth, "span": self.span, "ci": self.ci}
+        names = ("spacing", "bandwidth", "span", "ci", "uncertainty", "tolerance")
+        return {name: getattr(self, name) for name in names}
+
+
+def check_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None and not (is_real(tolerance) and 0 < tolerance < 1):
+        raise ValueError(
+            f"tolerance={tolerance!r} must be a share of the predictions' standard deviation between 0 and 1, such "
+            "as 0.01. To use all rows, leave it out."
+        )
 
 
 def long_names(kind: object) -> list[str]:

@@ -12,7 +12,7 @@ from pdprof._models.model import Predictor
 from pdprof._partitions import Table
 from pdprof._run.loop import Chunk, Task
 from pdprof._run.target import observed
-from pdprof._stats.arrays import Array
+from pdprof._stats.arrays import Array, cross_table
 from pdprof._stats.estimator import Estimator, PlacedRows
 from pdprof._stats.means import Estimate, Means
 from pdprof._stats.merging import Fieldwise
@@ -111,6 +111,7 @@ class OwnPredictions(Task[list[Array], Array]):
 class Compared(Fieldwise):
     observed: Means
     predicted: Means
+    weight: Array  # by (group, point)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +134,9 @@ class CompareWithTarget(Task[tuple[Compared, ...], tuple[Compared, ...]]):
             nearest = grid.place(rows.frame).nearest
             used = (nearest >= 0) & ~np.isnan(actual[:, 0])
             where = (rows.weights[used], chunk.grouping.take(used), nearest[used], len(grid))
-            return Compared(Means.at_points(actual[used], *where), Means.at_points(predicted[used], *where))
+            weight = cross_table(where[1].codes, nearest[used], (chunk.grouping.count, len(grid)), rows.weights[used])
+            return Compared(
+                Means.at_points(actual[used], *where), Means.at_points(predicted[used], *where), weight.astype(float)
+            )
 
         return tuple(compare(grid) for grid in self.grids)

@@ -1,0 +1,264 @@
+"""From the argument `change` and a column's values to its contrasts."""
+
+import datetime
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import check_choice, is_real, listing, suggestion, warn
+from pdprof._explain.effects.contrasts import Contrasts, Fixed, Moved, Range, Slope
+from pdprof._explain.effects.request import Request
+from pdprof._inputs.dtypes import describe, family, floats, has_levels, integers, is_numeric
+from pdprof._inputs.frame import Label, align, column
+from pdprof._inputs.grid import LevelGrid, LineGrid
+from pdprof._inputs.levels import factorise
+from pdprof._inputs.line import Line
+from pdprof._inputs.unstructured import holds_collections
+from pdprof._inputs.variable import GridRule, as_column
+from pdprof._partitions import Table
+from pdprof._run.loop import Chunk, Task
+from pdprof._run.setup import Setup
+from pdprof._run.survey import Survey, survey
+from pdprof._stats.merging import Fieldwise
+from pdprof._stats.weighted_values import WeightedValues
+
+_LAZY_VALUES = 2**16
+_DURATIONS = (datetime.timedelta, np.timedelta64, pd.DateOffset)
+
+
+class Planned(NamedTuple):
+    survey: Survey
+    table: Table  # with the values that any function makes
+    contrasts: list[Contrasts]
+
+
+def plan_contrasts(setup: Setup, request: Request) -> Planned:
+    changes: dict[Label, Any] = setup.per_variable(request.change, "change")
+    for label, change in changes.items():
+        _check_change(label, change, _has_levels(setup, label), request)
+    references = _references(setup, request, changes)
+    given = {label: list(pair) for label, pair in changes.items() if _is_pair(pair) and _has_levels(setup, label)}
+    lines = {label: _Weigh(label, _line(setup, label), setup.table.lazy) for label in setup.labels}
+    found = survey(setup, GridRule(given), lines.values())
+    table, contrasts, constant = found.results.table, [], []
+    for grid in found.grids:
+        weighed, change = found.results[lines[grid.label]], changes[grid.label]
+        made: Contrasts | None
+        if callable(change):
+            table, made = _by_function(table, found, grid.label, change, _range(weighed, lines[grid.label].line))
+        elif isinstance(grid, LevelGrid):
+            made = _of_levels(grid, change, references[grid.label], weighed.by_level, table)
+        else:
+            made = _of_numbers(grid, change, weighed.on_line)
+        if made is None:
+            constant.append(grid.label)
+        else:
+            contrasts.append(made)
+    if constant and not (setup.is_every_input and contrasts):
+        raise ValueError(f"{listing(constant)} has one value only, so there is nothing to compare. Give change=(a, b).")
+    if constant:
+        warn(f"{listing(constant)} left out: one value only.")
+    return Planned(found, table, contrasts)
+
+
+def _has_levels(setup: Setup, label: Label) -> bool:
+    return label in setup.categorical or has_levels(column(setup.table.schema, label))
+
+
+def _line(setup: Setup, label: Label) -> Line | None:
+    return None if _has_levels(setup, label) else Line.of(column(setup.table.schema, label))
+
+
+def _is_pair(change: object) -> bool:
+    return isinstance(change, tuple | list | np.ndarray)
+
+
+def _check_change(label: Label, change: Any, is_category: bool, request: Request) -> None:
+    if change is None or callable(change):
+        return
+    if _is_pair(change):
+        if len(change) != 2 or any(pd.isna(value) for value in change):
+            raise ValueError(f"change={change!r} must be two values, (from, to), and neither may be missing.")
+        return
+    if isinstance(change, str):
+        check_choice("change", change, ("slope", "elasticity"))
+        if request.is_ratio:
+            raise ValueError(f'change={change!r} is a rate of change already. Leave out compare="ratio".')
+    elif not isinstance(change, _DURATIONS) and not (is_real(change) and np.isfinite(change)):
+        raise TypeError(f'change={change!r} must be a number, a pair (from, to), a function, "slope" or "elasticity".')
+    if is_category:
+        raise ValueError(
+            f"change={change!r} needs a number, and {label!r} is a category. Name the numeric columns in var=, or "
+            "give change as a dict by variable."
+        )
+
+
+def _references(setup: Setup, request: Request, changes: dict[Label, object]) -> dict[Label, object]:
+    references = setup.per_variable(request.reference, "reference")
+    compared = [label for label in setup.labels if changes[label] is None and _has_levels(setup, label)]
+    is_dict = isinstance(request.reference, Mapping)
+    idle = [label for label, level in references.items() if level is not None and label not in compared]
+    if idle and (is_dict or not compared):
+        raise ValueError(
+            f"reference is the level that a category's others are compared with, and does not apply to "
+            f"{listing(idle)}. Name a column of codes in categorical=, or give change=(from, to)."
+        )
+    return references
+
+
+@dataclass(frozen=True)
+class _Weighed(Fieldwise):
+    on_line: WeightedValues | None
+    by_level: dict[Label, float]
+
+
+@dataclass(frozen=True, eq=False)
+class _Weigh(Task[_Weighed, _Weighed]):
+    label: Label
+    line: Line | None
+    is_bounded: bool
+
+    def summarise(self, chunk: Chunk) -> _Weighed:
+        values, weights = column(chunk.rows.frame, self.label), chunk.rows.weights
+        if self.line is not None:
+            keys, usable = self.line.read(values)
+            used = usable & (weights > 0)
+            return _Weighed(WeightedValues.of(keys[used], weights[used], _LAZY_VALUES if self.is_bounded else None), {})
+        if holds_collections(values):
+            return _Weighed(None, {})
+        codes, levels = factorise(values)
+        return _Weighed(None, dict(zip(levels, np.bincount(codes + 1, weights)[1:].tolist(), strict=True)))
+
+    def finish(self, summary: _Weighed, table: Table) -> _Weighed:
+        """Only the extremes and the quartiles are kept."""
+        found = summary.on_line
+        if found is None or not len(found.values):
+            return replace(summary, on_line=None)
+        kept = np.concatenate([found.values[:1], found.quantiles([0.25, 0.75]), found.values[-1:]])
+        return replace(summary, on_line=replace(found, values=kept))
+
+
+def _range(weighed: _Weighed, line: Line | None) -> Range | None:
+    return Range(line, *weighed.on_line.values[[0, -1]]) if line and weighed.on_line else None
+
+
+def _of_levels(
+    grid: LevelGrid, change: Any, reference: object, weights: dict[Label, float], table: Table
+) -> Fixed | None:
+    if change is not None:
+        first, second = grid.levels[0], grid.levels[-1]
+        return Fixed(grid.label, [f"{second} vs {first}"], grid.points.iloc[[0, -1]])
+    # A level that only rows of zero weight have is one that the model may never have seen.
+    levels = [level for level in grid.levels if weights.get(level)]
+    if reference is None and levels:
+        reference = max(levels, key=lambda level: round(weights[level], 9))
+    elif reference is not None and reference not in weights:
+        raise KeyError(
+            f"reference={reference!r} is no level of {grid.label!r}. {suggestion(reference, weights)} "
+            "For several variables, give a dict."
+        )
+    others = [level for level in levels if level != reference]
+    if not others:
+        return None
+    reference = next(level for level in weights if level == reference)
+    points = as_column([reference, *others], column(table.schema, grid.label).dtype)
+    return Fixed(grid.label, [f"{level} vs {reference}" for level in others], points)
+
+
+def _of_numbers(grid: LineGrid, change: Any, weighed: WeightedValues | None) -> Contrasts | None:
+    label, line = grid.label, grid.line
+    if _is_pair(change):
+        line, keys = line.parse(pd.Series(list(change)), f"change for {label!r}")
+        return _between(label, line.write(keys))
+    if weighed is None:
+        return None
+    low, lower, upper, high = weighed.values
+    observed = Range(line, low, high)
+    if not isinstance(change, str | None):
+        if line.is_time != isinstance(change, _DURATIONS) and line.boxed != "period":
+            wanted = "a duration, such as pd.Timedelta(days=7)" if line.is_time else "a number"
+            raise TypeError(f"change for {label!r} must be {wanted}, not {change!r}.")
+        name = f"{change:+g}" if is_real(change) else f"+{change}"
+        return Moved(label, [name], partial(_applied, partial(_plus, change)), observed)
+    if low == high:
+        return None
+    if change is None:
+        return _between(label, line.write(np.array([lower, upper] if lower < upper else [low, high])))
+    if line.is_time:
+        raise TypeError(f"{label!r} holds times, whose {change} has no unit. Give a step: change=pd.Timedelta(days=1).")
+    return Slope(label, [change], observed, change == "elasticity")
+
+
+def _between(label: Label, points: pd.Series) -> Fixed:
+    texts = [str(value) for value in points]
+    if family(points) == "float":
+        rounded = ([f"{float(value):.{digits}g}" for value in points] for digits in range(4, 18))
+        texts = next((two for two in rounded if two[0] != two[1] and not any("e+0" in text for text in two)), texts)
+    return Fixed(label, [" → ".join(text.removesuffix(" 00:00:00") for text in texts)], points)
+
+
+def _plus(amount: Any, values: pd.Series) -> object:
+    return values + amount
+
+
+def _applied(function: Callable[[pd.Series], object], own: pd.Series) -> pd.Series:
+    """The changed column, in the dtype of the original wherever that can hold it."""
+    wide = own.copy()
+    if family(own) == "integer" and not own.hasnans:
+        wide = pd.Series(integers(own).astype(np.int64), own.index, name=own.name)  # a small integer would wrap around
+    elif family(own) in ("integer", "float") and own.dtype.kind != "f":
+        wide = pd.Series(floats(own), own.index, name=own.name)
+    returned = function(wide)
+    if returned is None:
+        raise TypeError(f"change for {own.name!r} returned None. It must return the changed column.")
+    if not pd.api.types.is_list_like(returned):
+        returned = [returned] * len(own)
+    moved = align(returned, own.index, f"change for {own.name!r}")
+    if is_numeric(own) and not is_numeric(moved):
+        raise TypeError(f"change for {own.name!r} must give numbers, but {describe(moved)}")
+    if moved.dtype == own.dtype or (
+        isinstance(own.dtype, pd.CategoricalDtype) and not moved.dropna().isin(own.dtype.categories).all()
+    ):
+        return moved
+    try:
+        with np.errstate(all="ignore"):
+            narrow = moved.astype(own.dtype)
+    except (TypeError, ValueError, OverflowError):
+        return moved
+    return narrow if narrow.dropna().tolist() == moved.dropna().tolist() else moved
+
+
+def _by_function(
+    table: Table, found: Survey, label: Label, function: Callable[[pd.Series], object], observed: Range | None
+) -> tuple[Table, Moved]:
+    """In memory it sees the whole column once, so that it may use the column's own mean or spread."""
+    move = partial(_applied, function)
+    own = column(found.probe if table.lazy else table.schema, label)
+    moved = move(own)
+    names = [_name_of(function, own, moved)]
+    if not table.lazy:
+        roles = replace(table.roles, changed=(*table.roles.changed, moved))
+        return replace(table, roles=roles), Moved(label, names, len(table.roles.changed), observed)
+    half = len(own) // 2
+    if half and move(own.iloc[:half]).dropna().tolist() != moved.iloc[:half].dropna().tolist():
+        raise ValueError(
+            f"change for {label!r} depends on other rows, and on a Dask frame it sees one partition at a time. "
+            "Compute such a statistic first, and use its value in the function."
+        )
+    return table, Moved(label, names, move, observed)
+
+
+def _name_of(function: object, own: pd.Series, moved: pd.Series) -> str:
+    """What it does, if that is simple; else what it is called."""
+    if is_numeric(own) and is_numeric(moved) and family(own) != "boolean":
+        before, after = floats(own), floats(moved)
+        known = np.isfinite(before) & (before != 0)
+        for form, amounts in (("×{:.4g}", after[known] / before[known]), ("{:+.4g}", after[known] - before[known])):
+            if len(np.unique(before[known])) > 1 and np.allclose(amounts, amounts[0], rtol=1e-5, atol=0):
+                return form.format(amounts[0])
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else "changed"

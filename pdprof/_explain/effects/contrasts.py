@@ -1,0 +1,166 @@
+"""The three kinds of change, and the predictions before and after each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pdprof._engines.base import Batch, Sweep
+from pdprof._engines.predict import predict_rows, substitute
+from pdprof._inputs.dtypes import floats
+from pdprof._inputs.frame import Label, column, select
+from pdprof._inputs.line import Line
+from pdprof._inputs.rows import Rows
+from pdprof._models.model import Predictor
+from pdprof._stats.arrays import Array
+
+SLOPE_STEP = 1e-4  # of the range
+#: The quantities that are averaged for each contrast.
+BEFORE, AFTER, EFFECT = range(3)
+
+
+class Outcome(NamedTuple):
+    used: Array  # the rows that count
+    values: Array  # by (row, contrast, quantity, output)
+    outside: Array  # which of those rows the change takes out of the observed range
+
+
+@dataclass(frozen=True)
+class Asking:
+    """The ways to get predictions for one chunk of rows."""
+
+    rows: Rows
+    batch: Callable[[], Batch]
+    models: list[Predictor]  # whose outputs the batch has side by side
+    row_by_row: Callable[[Callable[[Array], Array], Array], Array]  # see `Ensemble`
+
+    def at(self, label: Label, used: Array, values: pd.Series) -> Array:
+        """With a value of its own in each row, which no engine can do faster than the model."""
+        frames = [select(self.rows.frame, model.columns) for model in self.models]
+        changed = [substitute(frame, used, {label: values}, np.arange(len(used))) for frame in frames]
+        if not len(used):
+            return np.empty((0, sum(model.width for model in self.models)))
+        return np.hstack([predict_rows(model, frame) for model, frame in zip(self.models, changed, strict=True)])
+
+
+@dataclass(frozen=True)
+class Range:
+    line: Line
+    low: Array
+    high: Array
+
+    def excludes(self, values: pd.Series) -> Array:
+        if self.line.is_time:
+            keys, usable = self.line.read(values)
+        else:
+            keys, usable = floats(values), values.notna().to_numpy()
+        return np.asarray(usable & ((keys < self.low) | (keys > self.high)))
+
+    @property
+    def ends(self) -> list[object]:
+        return list(self.line.write(np.array([self.low, self.high])))
+
+
+@dataclass(frozen=True)
+class Contrasts(ABC):
+    """One variable's rows of the table."""
+
+    label: Label
+    names: list[str]
+
+    @property
+    def sweep(self) -> Sweep | None:
+        return None
+
+    @property
+    def unit(self) -> float:
+        """What a difference of predictions is divided by, to give the effect."""
+        return 1.0
+
+    @abstractmethod
+    def evaluate(self, asking: Asking, sweep: int) -> Outcome: ...
+
+
+def _difference(used: Array, before: Array, after: Array, outside: Array | None = None) -> Outcome:
+    with np.errstate(invalid="ignore"):
+        values = np.stack([np.broadcast_to(before, after.shape), after, after - before], axis=2)
+    return Outcome(used, values, np.zeros(len(used), bool) if outside is None else outside)
+
+
+@dataclass(frozen=True)
+class Fixed(Contrasts):
+    """All rows at the first point, against all rows at each of the others."""
+
+    points: pd.Series
+
+    @property
+    def sweep(self) -> Sweep:
+        return {self.label: self.points}
+
+    def evaluate(self, asking: Asking, sweep: int) -> Outcome:
+        curves = asking.batch().dense(sweep)
+        return _difference(np.arange(len(curves)), curves[:, :1], curves[:, 1:])
+
+
+@dataclass(frozen=True)
+class Moved(Contrasts):
+    """Each row as it is, against the same row with a value made from its own."""
+
+    move: Callable[[pd.Series], pd.Series] | int  # or the place, among the rows' roles, of values made beforehand
+    observed: Range | None  # None for categories
+
+    def evaluate(self, asking: Asking, sweep: int) -> Outcome:
+        own = column(asking.rows.frame, self.label)
+        used = np.flatnonzero(self.observed.line.read(own)[1] if self.observed else own.notna())
+        moved = self.move(own) if callable(self.move) else asking.rows.roles.changed[self.move]
+        moved = pd.Series(moved).iloc[used]
+        outside = self.observed.excludes(moved) if self.observed else np.zeros(len(used), bool)
+        before = asking.batch().own[used]
+        try:
+            after = asking.at(self.label, used, moved)
+        except Exception as error:
+            if self.observed is None or not outside.any():
+                raise
+            low, high = map(_as_code, self.observed.ends)
+            made = f"x + {self.names[0].lstrip('+')}" if self.names[0][0] in "+-" else "your_change(x)"
+            raise ValueError(
+                f"The change takes rows outside the observed range of {self.label!r}, and the model refuses them, as a "
+                f"spline does past its knots. Keep them inside: change=lambda x: ({made}).clip({low}, {high})."
+            ) from error
+        return _difference(used, before[:, None], after[:, None], outside)
+
+
+def _as_code(value: object) -> str:
+    return repr(value) if isinstance(value, int | float) else repr(str(value))
+
+
+@dataclass(frozen=True)
+class Slope(Contrasts):
+    """A central difference at each row, one-sided at the ends of the range."""
+
+    observed: Range
+    is_elasticity: bool
+
+    @property
+    def unit(self) -> float:
+        return SLOPE_STEP * (float(self.observed.high) - float(self.observed.low))
+
+    def evaluate(self, asking: Asking, sweep: int) -> Outcome:
+        own = floats(column(asking.rows.frame, self.label))
+        used = np.flatnonzero(np.isfinite(own))
+        x = own[used, None]
+        low, high = np.maximum(x - self.unit / 2, self.observed.low), np.minimum(x + self.unit / 2, self.observed.high)
+        before, after = (asking.at(self.label, used, pd.Series(side[:, 0])) for side in (low, high))
+
+        def elasticity(pair: Array) -> Array:
+            first, slope = pair[..., 0, :], pair[..., 1, :]
+            return np.asarray(slope * x / (first + slope * (x - low)))  # over the prediction at x itself
+
+        with np.errstate(all="ignore"):
+            effect = (after - before) / (high - low)
+            if self.is_elasticity:
+                effect = asking.row_by_row(elasticity, np.stack([before, effect], axis=1))
+        return Outcome(used, np.stack([before, after, effect], axis=1)[:, None], np.zeros(len(used), bool))

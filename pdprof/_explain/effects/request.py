@@ -1,0 +1,44 @@
+"""The options of `effects`, and their checks."""
+
+from dataclasses import dataclass
+
+from pdprof._errors import check_choice, check_confidence
+from pdprof._run.setup import Setup
+
+
+@dataclass(frozen=True)
+class Request:
+    change: object = None
+    compare: str = "difference"
+    reference: object = None
+    versus: str | None = None
+    ci: float | None = None
+    uncertainty: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("compare", self.compare, ("difference", "ratio"))
+        if self.versus is not None:
+            check_choice("versus", self.versus, ("group", "model"))
+        if self.uncertainty is not None:
+            check_choice("uncertainty", self.uncertainty, ("model", "rows"))
+        if self.ci is not None:
+            check_confidence(self.ci)
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.compare == "ratio"
+
+    @property
+    def error_source(self) -> str | None:
+        return None if self.ci is None else self.uncertainty or "model"
+
+    def check_fits(self, setup: Setup) -> None:
+        if self.versus == "group" and not setup.table.roles.by:
+            raise ValueError('versus="group" compares groups of rows. Name them with by=.')
+        if self.versus == "model" and len(setup.models) < 2:
+            raise ValueError('versus="model" compares models. Pass a dict of at least two.')
+        if self.is_ratio and any(model.scale == "link" and model.adapter.has_link for model in setup.models):
+            raise ValueError(
+                'A ratio of two values on the link scale has no meaning. Use scale="response" for a ratio of means; '
+                "or take the difference on the link scale, whose exp is an odds ratio or a rate ratio."
+            )

@@ -1,0 +1,198 @@
+"""Average each contrast over the rows, for each model and each of its refits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pdprof._engines.base import Engine
+from pdprof._engines.combined import CombinedEngine
+from pdprof._engines.predict import predict_rows, substitute
+from pdprof._errors import listing, warn
+from pdprof._explain.effects.changes import plan_contrasts
+from pdprof._explain.effects.contrasts import AFTER, BEFORE, EFFECT, Asking, Contrasts, Slope
+from pdprof._explain.effects.request import Request
+from pdprof._explain.effects.table import Found, to_table
+from pdprof._explain.shared import describe_response
+from pdprof._inputs.frame import select
+from pdprof._models.model import Predictor
+from pdprof._run.drawing import sampled
+from pdprof._run.ensemble import REFIT_IT, Ensemble, are_paired, check_size, ensembles, shared_draws
+from pdprof._run.loop import Chunk, Results, Task, run
+from pdprof._run.setup import Setup
+from pdprof._run.study import Size, Study
+from pdprof._stats.arrays import Array, divide
+from pdprof._stats.draws import JointMeans, Uncertain
+from pdprof._stats.means import Means
+from pdprof._stats.merging import Fieldwise
+
+_MOST_OUTSIDE = 0.05
+_ROUNDING = 1e-12  # of a prediction; a smaller change is arithmetic
+_TRIED_POINTS = 8
+
+
+def run_effects(setup: Setup, request: Request) -> pd.DataFrame:
+    request.check_fits(setup)
+    found, table, contrasts = plan_contrasts(setup, request)
+    sweeps = [one.sweep for one in contrasts if one.sweep]
+    size = Size(
+        10 * found.groups.count * sum(len(one.names) for one in contrasts), "Ask for fewer groups or variables."
+    )
+    study = Study.of(setup, found, size, sweeps)
+    if request.versus == "group" and found.groups.count < 2:
+        raise ValueError('versus="group" compares groups of rows, and by= gives only one.')
+    fits = ensembles(study, with_errors=request.error_source == "model")
+    check_size(fits, study, size)
+    if request.versus == "model" and request.error_source == "model" and not are_paired(fits):
+        raise ValueError(
+            "The models' errors cannot be paired, and taken as independent they would be far too large. Refit each on "
+            f"the same rows with the same n, seed and cluster, as in {REFIT_IT}; or use folds of the same splits."
+        )
+    _warn_of_steps(study, contrasts)
+
+    predictions = study.averaged_rows * sum(len(one.names) + 1 for one in contrasts if one.sweep)
+    engines = [study.engines(one.members, sweeps, predictions) for one in fits]
+    by_model = [
+        [_tasks(engine, contrasts, one.row_by_row) for engine in own] for one, own in zip(fits, engines, strict=True)
+    ]
+    if request.error_source == "rows":
+        # Side by side, so that their errors are paired row by row.
+        joined = CombinedEngine(study.models[0], sweeps, members=[own[0] for own in engines], is_mean=False)
+        by_model = [[_tasks(joined, contrasts, fits[0].row_by_row, study.models)]]
+    tasks = [task for members in by_model for own in members for task in own]
+    results = run(sampled(table, setup.options, found.length), tasks, "Effects", found.groups)
+    _warn_of_rows(results, by_model, contrasts)
+
+    if request.error_source == "rows":
+        gathered = _with_row_errors(results, by_model[0][0], len(study.models))
+    else:
+        gathered = _with_model_errors(results, by_model, fits, pairs=request.versus == "model" and bool(request.ci))
+    settings = study.settings([own[0] for own in engines]) | describe_response(study)
+    return to_table(study, request, contrasts, gathered, fits, settings)
+
+
+@dataclass(frozen=True)
+class _Averages(Fieldwise):
+    means: Means  # by (group, contrast and quantity, output), the shares up and down among the quantities
+    joint: tuple[JointMeans, ...]  # by contrast
+    n: Array
+    outside: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Average(Task[_Averages, _Averages]):
+    engine: Engine
+    contrasts: Contrasts
+    sweep: int
+    row_by_row: Callable[[Callable[[Array], Array], Array], Array]
+    side_by_side: list[Predictor] | None  # for the errors from rows
+
+    @property
+    def points_per_row(self) -> int:
+        return 12 * len(self.contrasts.names)
+
+    def summarise(self, chunk: Chunk) -> _Averages:
+        models = self.side_by_side or [self.engine.model]
+        used, values, outside = self.contrasts.evaluate(
+            Asking(chunk.rows, lambda: chunk.batch, models, self.row_by_row), self.sweep
+        )
+        weights, groups = chunk.rows.weights[used], chunk.grouping.take(used)
+        length, count, _, width = values.shape
+        with np.errstate(invalid="ignore"):
+            rise, least = values[:, :, AFTER] - values[:, :, BEFORE], _ROUNDING * np.abs(values[:, :, BEFORE])
+            signs = np.sign(values[:, :, EFFECT]) * (np.abs(rise) > least)
+        shares = np.where(np.isnan(signs[:, :, None]), np.nan, np.stack([signs > 0, signs < 0], axis=2))
+        means = Means.of(
+            np.concatenate([values, shares], axis=2).reshape(length, count * 5, width), weights[:, None], groups
+        )
+        joint: tuple[JointMeans, ...] = ()
+        if self.side_by_side:
+            # By (row, contrast, output, quantity and model).
+            each = values.reshape(length, count, 3 * len(models), width // len(models)).swapaxes(2, 3)
+            joint = tuple(JointMeans.of(each[:, contrast], weights, groups) for contrast in range(count))
+        return _Averages(means, joint, np.bincount(groups.codes, minlength=groups.count), int(outside.sum()))
+
+
+def _tasks(
+    engine: Engine,
+    contrasts: list[Contrasts],
+    row_by_row: Callable[[Callable[[Array], Array], Array], Array],
+    side_by_side: list[Predictor] | None = None,
+) -> list[_Average]:
+    places = np.cumsum([one.sweep is not None for one in contrasts]) - 1
+    return [_Average(engine, one, int(at), row_by_row, side_by_side) for one, at in zip(contrasts, places, strict=True)]
+
+
+def _means(results: Results, tasks: list[_Average]) -> Array:
+    """By (group, contrast, quantity, output)."""
+    values = np.concatenate([results[task].means.estimate().value for task in tasks], axis=1)
+    return values.reshape(len(values), -1, 5, values.shape[-1])
+
+
+def _counts(results: Results, tasks: list[_Average]) -> Array:
+    return np.column_stack([results[task].n for task in tasks for _ in task.contrasts.names])
+
+
+def _with_model_errors(
+    results: Results, by_model: list[list[list[_Average]]], fits: list[Ensemble], pairs: bool
+) -> Found:
+    values = [
+        one.combine([_means(results, own) for own in members]) for one, members in zip(fits, by_model, strict=True)
+    ]
+    values = shared_draws(fits, values) if pairs else values
+    freedom = [
+        min(one.freedom, len(value.errors) - 1) if pairs else one.freedom
+        for one, value in zip(fits, values, strict=True)
+    ]
+    return Found(values, _counts(results, by_model[0][0]), [np.asarray(one) for one in freedom], shares_draws=True)
+
+
+def _with_row_errors(results: Results, tasks: list[_Average], models: int) -> Found:
+    means = _means(results, tasks)
+    joint = [one for task in tasks for one in results[task].joint]
+    errors = np.stack([one.errors for one in joint], axis=2).swapaxes(-1, -2)
+    errors = errors.reshape(*errors.shape[:3], 3, models, -1)
+    errors = np.concatenate([errors, np.zeros_like(errors[:, :, :, :2])], axis=3)  # the shares get none
+    means = means.reshape(*means.shape[:3], models, -1)
+    freedom = np.column_stack([one.effective_rows - 1 for one in joint])[..., None]
+    values = [Uncertain(means[..., model, :], errors[..., model, :]) for model in range(models)]
+    return Found(values, _counts(results, tasks), [np.maximum(freedom, 1)] * models, shares_draws=False)
+
+
+def _warn_of_rows(results: Results, by_model: list[list[list[_Average]]], contrasts: list[Contrasts]) -> None:
+    every = [task for members in by_model for own in members for task in own]
+    spoiled = {task.contrasts.label: None for task in every if not results[task].means.finite}
+    if spoiled:
+        warn(
+            f"The effect of {listing(spoiled)} is NaN or infinite, since the model predicts such values for some rows, "
+            "or an elasticity divides by a prediction of 0. Drop or fill those rows, or choose another change."
+        )
+    for task in by_model[0][0]:
+        share = float(divide(results[task].outside, results[task].n.sum(), 0.0))
+        if share > _MOST_OUTSIDE:
+            warn(
+                f"The change takes {share:.0%} of the rows outside the observed range of {task.contrasts.label!r}, "
+                "where the model has no data to go by. Choose a smaller one, or clip it."
+            )
+
+
+def _warn_of_steps(study: Study, contrasts: list[Contrasts]) -> None:
+    """A step function is flat over a very short distance wherever one looks, and yet not constant."""
+    stepped = []
+    for slope in [one for one in contrasts if isinstance(one, Slope)]:
+        spread = np.linspace(float(slope.observed.low), float(slope.observed.high), _TRIED_POINTS + 2)[1:-1]
+        points = pd.Series(np.concatenate([spread, spread + slope.unit / 10]))
+        count = min(len(study.survey.probe), _TRIED_POINTS)
+        rows, places = np.indices([count, len(points)]).reshape(2, -1)
+        for model in study.models:
+            frame = substitute(select(study.survey.probe, model.columns), rows, {slope.label: points}, places)
+            here, beside = predict_rows(model, frame).reshape(count, 2, _TRIED_POINTS, -1).swapaxes(0, 1)
+            moves = (here != here[:, :1]).any(axis=(1, 2))
+            if moves.any() and (here == beside)[moves].mean() > 0.8:
+                stepped.append(slope.label)
+    if stepped:
+        warn(
+            f"The model is a step function of {listing(dict.fromkeys(stepped))}, as trees are, so its slope is 0 at "
+            "most rows and huge at a few, and their mean says little. Give a change of real size, such as change=1."
+        )

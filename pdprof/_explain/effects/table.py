@@ -1,0 +1,147 @@
+"""From mean predictions and their errors to the table of effects."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from pdprof._errors import warn
+from pdprof._explain.effects.contrasts import AFTER, BEFORE, EFFECT, Contrasts, Slope
+from pdprof._explain.effects.request import Request
+from pdprof._run.ensemble import Ensemble
+from pdprof._run.study import Study
+from pdprof._stats.arrays import Array
+from pdprof._stats.draws import Uncertain, two_sided_p
+
+UP, DOWN = 3, 4
+_ROUNDING = 1e-13  # of the predictions
+
+
+class Found(NamedTuple):
+    values: list[Uncertain]  # for each model, by (group, contrast, quantity, output)
+    n: Array  # by (group, contrast)
+    freedom: list[Array]  # for each model; broadcasts to (group, contrast, output)
+    shares_draws: bool  # whether the groups' errors come from the same draws, or are independent
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """One model's, by (group, contrast, output). A ratio is held as its log."""
+
+    found: Uncertain
+    freedom: Array
+    rounding: Array  # the size below which it is only arithmetic
+
+    def less(self, other: "_Estimate", is_paired: bool) -> "_Estimate":
+        own, theirs = np.broadcast_arrays(self.found.errors, other.found.errors)
+        errors = own - theirs if is_paired else np.concatenate([own, theirs])
+        freedom = np.minimum(self.freedom, other.freedom)
+        return _Estimate(
+            Uncertain(self.found.value - other.found.value, errors), freedom, self.rounding + other.rounding
+        )
+
+    def of_groups(self, groups: slice) -> "_Estimate":
+        return _Estimate(
+            self.found.map(lambda values: values[..., groups, :, :]), self.freedom[groups], self.rounding[groups]
+        )
+
+
+def to_table(
+    study: Study,
+    request: Request,
+    contrasts: list[Contrasts],
+    found: Found,
+    fits: list[Ensemble],
+    settings: dict[str, object],
+) -> pd.DataFrame:
+    estimates = [_estimate(*pair, contrasts, request) for pair in zip(found.values, found.freedom, strict=True)]
+    means, n = np.array([one.value for one in found.values]), found.n
+    groups, names, first = study.survey.groups, study.setup.model_names, None
+    if request.versus == "model" and names:
+        estimates, means = [one.less(estimates[0], is_paired=True) for one in estimates[1:]], means[1:]
+        first, *names = names
+    elif request.versus == "group" and groups.labels:
+        estimates = [
+            one.of_groups(slice(1, None)).less(one.of_groups(slice(1)), found.shares_draws) for one in estimates
+        ]
+        first, groups, means, n = groups.labels[0], replace(groups, keys=groups.keys[1:]), means[:, 1:], n[1:]
+
+    columns = {"before": means[..., BEFORE, :], "after": means[..., AFTER, :]}
+    columns["estimate"] = _shown(np.array([one.found.value for one in estimates]), request)
+    if request.is_ratio and request.versus is None:
+        with np.errstate(all="ignore"):
+            columns["estimate"] = columns["after"] / columns["before"]
+    if request.ci:
+        columns |= _interval(estimates, request, request.ci)
+    columns |= {"share_up": means[..., UP, :], "share_down": means[..., DOWN, :]}
+    columns["n"] = np.broadcast_to(n[None, ..., None], columns["before"].shape)
+    if request.is_ratio and (columns["before"] * columns["after"] <= 0).any():
+        warn("A mean prediction is 0 or changes its sign, so some ratios have no meaning. Compare differences instead.")
+
+    outer = [] if names is None else [pd.Index(names, name="model", tupleize_cols=False)]
+    if study.outputs.is_dimension:
+        outer.append(pd.Index(study.outputs.labels or [], name="output", tupleize_cols=False))
+    index = _index(groups.nested(*outer, pd.RangeIndex(n.shape[1])), contrasts)
+    table = pd.DataFrame({name: values.transpose(1, 0, 3, 2).ravel() for name, values in columns.items()}, index)
+    if not study.outputs.is_dimension and study.outputs.labels:
+        settings = settings | {"output": study.outputs.labels[0]}
+    table.attrs.update(_attrs(study, request, fits, settings | {"versus_label": first}))
+    return table
+
+
+def _estimate(means: Uncertain, freedom: Array, contrasts: list[Contrasts], request: Request) -> _Estimate:
+    size = np.abs(means.value[..., BEFORE, :]) + np.abs(means.value[..., AFTER, :])
+    if request.is_ratio:
+        found = means.through(lambda values: np.log(values[..., AFTER, :] / values[..., BEFORE, :]))
+        rounding = np.full(size.shape, 10 * _ROUNDING)
+    else:
+        found = means.map(lambda values: values[..., EFFECT, :])
+        units = np.array([one.unit for one in contrasts for _ in one.names])[:, None]
+        is_relative = np.array([isinstance(one, Slope) and one.is_elasticity for one in contrasts for _ in one.names])
+        rounding = np.where(is_relative[:, None], 1e-9, _ROUNDING * size / units)
+    return _Estimate(found, np.broadcast_to(freedom, size.shape), rounding)
+
+
+def _shown(values: Array, request: Request) -> Array:
+    with np.errstate(over="ignore"):
+        return np.exp(values) if request.is_ratio else values
+
+
+def _interval(estimates: list[_Estimate], request: Request, confidence: float) -> dict[str, Array]:
+    value, se = np.array([one.found.value for one in estimates]), np.array([one.found.se for one in estimates])
+    freedom, rounding = np.array([one.freedom for one in estimates]), np.array([one.rounding for one in estimates])
+    margin = se * scipy.stats.t.ppf((1 + confidence) / 2, freedom)
+    if request.is_ratio and (np.isfinite(value) & ~np.isfinite(se)).any() and request.error_source == "model":
+        warn("In some refits a mean prediction changes its sign, so a ratio has no interval. Compare differences.")
+    columns = {
+        "se": se * np.exp(value) if request.is_ratio else se,
+        "lower": _shown(value - margin, request),
+        "upper": _shown(value + margin, request),
+    }
+    if request.error_source == "model":
+        columns["p"] = two_sided_p(np.where(np.abs(value) <= rounding, 0.0, value), se, freedom)
+    return columns
+
+
+def _index(outer: pd.Index, contrasts: list[Contrasts]) -> pd.MultiIndex:
+    """`outer` ends in a level that numbers the contrasts."""
+    *levels, numbers = (outer.get_level_values(level) for level in range(outer.nlevels))
+    variables = pd.Index([one.label for one in contrasts for _ in one.names], name="variable", tupleize_cols=False)
+    texts = pd.Index([name for one in contrasts for name in one.names], name="contrast")
+    return pd.MultiIndex.from_arrays([*levels, variables[numbers], texts[numbers]])
+
+
+def _attrs(study: Study, request: Request, fits: list[Ensemble], settings: dict[str, object]) -> dict[str, object]:
+    attrs = settings | {
+        "compare": request.compare,
+        "versus": request.versus,
+        "ci": request.ci,
+        "uncertainty": request.error_source,
+        "uncertainty_source": "; ".join(dict.fromkeys(one.source for one in fits)) or None,
+    }
+    described = study.setup.table.descriptions(study.setup.labels)
+    for name, key in (("long_names", "long_name"), ("units", "units")):
+        attrs[name] = {label: own[key] for label, own in described.items() if key in own} or None
+    return {name: value for name, value in attrs.items() if value is not None}

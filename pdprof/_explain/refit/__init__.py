@@ -1,0 +1,159 @@
+"""`refit`: a model with its own uncertainty."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pdprof._errors import check_count, is_whole, warn
+from pdprof._explain.refit.learners import learner_for
+from pdprof._explain.refit.sameness import check_same_fit
+from pdprof._explain.refit.samples import Failure, Samples, Trial
+from pdprof._inputs.roles import Roles
+from pdprof._models.fits import Fits, Refits
+from pdprof._models.model import BoundModel
+from pdprof._partitions import Table, narrowed, open_table
+from pdprof._progress import progress_bar
+from pdprof._run.binding import bind
+from pdprof._run.drawing import TakeSample
+from pdprof._run.loop import run
+from pdprof._run.setup import Options
+from pdprof._run.survey import TakeCensus
+from pdprof._types import Columns, Data, Output, PerRow
+
+_MOST_FAILED = 0.1
+_MOST_REFITS = 100_000
+_MOST_LAZY_ROWS = 1_000_000
+
+
+def refit(
+    data: Data,
+    model: object,
+    target: PerRow | None = None,
+    n: int = 100,
+    *,
+    cluster: PerRow | None = None,
+    fit: Callable[[Any], object] | None = None,
+    n_jobs: int | None = None,
+    keep_incomplete: bool = False,
+    weights: PerRow | None = None,
+    exposure: PerRow | None = None,
+    features: Columns | None = None,
+    output: Output = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> Refits:
+    """Fit the model again on bootstrap samples, so that curves and effects get intervals for its own uncertainty.
+
+    Pass the result wherever a model goes. Estimates stay those of the given model, which is never changed. The
+    variance of a value is the mean square of the refits' values about it. That covers the luck of the sample, and
+    neither the learner's bias nor confounding.
+
+    Parameters
+    ----------
+    data : the rows that the model was fitted on
+    model : fitted model
+        An estimator of scikit-learn's interface is cloned, and a statsmodels result is refitted on its own design.
+    target : column label, array or Series
+        Found as for `r2`.
+    n : int
+        The number of refits.
+    cluster : column label, array or Series
+        Resample whole subjects, sites or blocks of time, for rows that are not independent.
+    fit : callable
+        From a frame of resampled rows to a fitted model, for any other kind of model or way of fitting.
+    n_jobs : int
+        As in joblib. The result does not depend on it.
+    keep_incomplete : bool
+        A sample that lacks a level of an input is left out and counted, since its model knows nothing of that level.
+        True keeps those that can still predict; do not then trust the intervals of the rare levels.
+    weights, exposure : column label, array or Series
+        As in fitting.
+
+    Returns
+    -------
+    Refits
+        With ``.model`` and ``.draws``. Refits with the same `n`, `seed` and `cluster` are paired.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from sklearn.linear_model import LinearRegression
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    >>> df = pd.DataFrame({"x": x, "y": 3 * x + noise})
+    >>> fits = df.explain.refit(LinearRegression().fit(df[["x"]], df.y), "y", 30)
+    >>> df.explain.effects(fits, "x", 1, ci=0.95)[["estimate", "lower", "upper"]].round(1).values
+    array([[3.1, 3. , 3.2]])
+    """
+    _check_arguments(model, n, fit, n_jobs)
+    options = Options(features, output=output, seed=seed, progress=progress)
+    table = open_table(data, Roles.given(weights=weights, exposure=exposure, target=target, cluster=cluster), progress)
+    table = _in_memory(table)
+
+    def bound_to(fitted: object) -> BoundModel:
+        return bind(fitted, table, features, None, output)
+
+    bound = bound_to(model)
+    learner, rows = learner_for(bound, table, fit)
+    samples = Samples.of(rows, seed)
+    trial = Trial.of(learner, samples, rows, bound, replace(table, progress=False), options, keep_incomplete)
+    with progress_bar(progress, "Refitting", steps=n + 1) as advance:
+        check_same_fit(trial)
+        advance(1)
+        draws, failures = [], {}
+        for number, outcome in enumerate(trial.run_all(n, n_jobs)):
+            if isinstance(outcome, Failure):
+                failures[number] = outcome.reason
+                _check_failures(failures, n, number + 1)
+            else:
+                draws.append(outcome)
+            advance(1)
+    if failures:
+        warn(f"{len(failures)} of {n} refits were left out: {_reasons(failures)}. The intervals come from the rest.")
+    for caution in [*learner.cautions, *trial.cautions(n)]:
+        warn(caution)
+    return Refits(model, draws, failures, samples.units, samples.fingerprint(n))
+
+
+def _check_arguments(model: object, n: int, fit: object, n_jobs: int | None) -> None:
+    if isinstance(model, Mapping):
+        raise TypeError("refit takes one model, not a dict. Refit each with the same seed, and they will be paired.")
+    if isinstance(model, Fits):
+        raise TypeError(f"These {type(model).__name__} have their uncertainty already. Pass a fitted model.")
+    if is_whole(n) and not 2 <= n <= _MOST_REFITS:
+        raise ValueError(f"n={n} refits give no interval. Ask for at least 2, and better 20 to {_MOST_REFITS:,}.")
+    check_count("n", n)
+    if fit is not None and not callable(fit):
+        raise TypeError(f"fit must be a function from a frame to a fitted model, not {type(fit).__name__}.")
+    if n_jobs is not None and (not is_whole(n_jobs) or not n_jobs):
+        raise ValueError(f"n_jobs={n_jobs!r} must be a number of processes, or -1 for one on each core.")
+
+
+def _in_memory(table: Table) -> Table:
+    if not table.lazy:
+        return table
+    census = TakeCensus([])
+    found = run(narrowed(table, table.schema.columns), [census])
+    if found[census].length > _MOST_LAZY_ROWS:
+        raise ValueError(
+            f"refit gathers the rows in memory, and the limit for a Dask frame is {_MOST_LAZY_ROWS:,}. Pass the "
+            "rows that the model was fitted on, as a pandas frame."
+        )
+    taking = TakeSample.of(Options(), found[census].length, even_if_all=True)
+    return found.table.holding(run(found.table, [taking])[taking]) if taking else table
+
+
+def _check_failures(failures: dict[int, str], n: int, tried: int) -> None:
+    if len(failures) > _MOST_FAILED * n:
+        lacking = any(reason.startswith("the sample lacks") for reason in failures.values())
+        remedy = "Pool the rare levels or classes, or pass keep_incomplete=True" if lacking else "Mend that"
+        raise ValueError(
+            f"{len(failures)} of the first {tried} refits failed, which is more than a tenth of the {n}: "
+            f"{_reasons(failures)}. The rest would give too narrow an interval. {remedy}."
+        )
+
+
+def _reasons(failures: dict[int, str]) -> str:
+    counted = Counter(failures.values()).most_common()
+    others = "; and others" if len(counted) > 3 else ""
+    return "; ".join(f"{reason} ({count})" for reason, count in counted[:3]) + others

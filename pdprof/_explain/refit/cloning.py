@@ -1,0 +1,167 @@
+"""Refit an estimator of scikit-learn's interface."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import sklearn
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from pdprof._explain.refit.own_splits import OwnSplits
+from pdprof._inputs.dtypes import floats, is_numeric, to_numbers
+from pdprof._inputs.frame import Label
+from pdprof._inputs.rows import Rows
+from pdprof._models.adapter import Adapter, Fitted, libraries_of
+from pdprof._models.model import BoundModel
+from pdprof._stats.arrays import Array, divide
+
+_OFFSET_ARGUMENTS = ("init_score", "base_margin", "baseline", "offset")
+_SEED_PARAMETERS = ("random_state", "random_seed")
+_HALVINGS = 160
+
+
+@dataclass(frozen=True)
+class Cloning:
+    given: BoundModel
+    template: Fitted  # unfitted
+    x: pd.DataFrame | pd.Series | Array
+    y: Array
+    per_row: dict[str, Array]  # further arguments of fit
+    constant: dict[str, object]
+    usable: Array
+    splits: OwnSplits
+    settings: dict[str, object]  # scikit-learn's, which a worker would not have
+
+    @classmethod
+    def of(cls, given: BoundModel, rows: Rows) -> Self:
+        estimator: Fitted = given.inner_model
+        predicts_rates = rows.exposure is not None and not given.is_divided
+        weights = rows.weights if predicts_rates else rows.case_weights
+        usable = rows.target.notna().to_numpy() & (weights > 0)
+        per_row = {}
+        if rows.roles.weights is not None or predicts_rates:
+            per_row[_routed(estimator, ("sample_weight",))] = weights
+        if (offset := given.inner_offset(rows.frame)) is not None:
+            per_row[_routed(estimator, _OFFSET_ARGUMENTS)] = offset
+            usable = usable & np.isfinite(offset)
+        y = rows.target.to_numpy()
+        if given.classes is None:
+            y = to_numbers(rows.target, "target").value
+            y = divide(y, rows.exposure, 0.0) if predicts_rates else y
+        if given.inverse is not None:
+            y = _on_inner_scale(y, usable, given.inverse, given, rows)
+        x = _inputs(given.inner_adapter, given.inner_inputs(rows.frame))
+        template, constant = _unfitted(estimator)
+        splits = OwnSplits.of(estimator, y, usable, rows.roles.cluster)
+        return cls(given, template, x, y, per_row, constant, usable, splits, sklearn.get_config())
+
+    @property
+    def inputs(self) -> list[Label]:
+        return self.given.inputs
+
+    @property
+    def cautions(self) -> list[str]:
+        return self.splits.cautions
+
+    def fit(self, positions: Array, seed: int, *, is_resample: bool = False, reseeds: bool = False) -> object:
+        positions = positions[self.usable[positions]]
+        estimator = _unfitted(self.template)[0]
+        parameters = estimator.get_params()
+        seeds = [name for name in parameters if name.rpartition("__")[2] in _SEED_PARAMETERS]
+        estimator.set_params(**{name: seed for name in seeds if reseeds or parameters[name] is None})
+        if reseeds and not seeds and "catboost" in libraries_of(estimator):
+            estimator.set_params(random_seed=seed)
+        if is_resample:
+            estimator.set_params(**self.splits.parameters(positions))
+        x = self.x[positions] if isinstance(self.x, np.ndarray) else self.x.iloc[positions].reset_index(drop=True)
+        per_row = {name: values[positions] for name, values in self.per_row.items()}
+        y = self.y[positions]
+        with sklearn.config_context(**self.settings), warnings.catch_warnings():
+            if is_resample or reseeds:
+                warnings.simplefilter("ignore")  # the first fit has shown them
+            estimator.fit(x, pd.Series(y).infer_objects().to_numpy(), **per_row, **self.constant)
+        return self.given.around(estimator)
+
+
+def _unfitted(estimator: Fitted) -> tuple[Fitted, dict[str, object]]:
+    """A copy, and what its `fit` needs besides the rows."""
+    if "catboost" not in libraries_of(estimator):
+        return clone(estimator), {}
+    # It cannot be cloned, and may have been told its categories in `fit`.
+    parameters = estimator.get_params()
+    if estimator.is_fitted() and "cat_features" not in parameters and estimator.get_cat_feature_indices():
+        parameters["cat_features"] = estimator.get_cat_feature_indices()
+    is_loud = not parameters.keys() & {"verbose", "silent", "logging_level"}
+    return type(estimator)(**{"allow_writing_files": False, **parameters}), {"verbose": False} if is_loud else {}
+
+
+def _inputs(adapter: Adapter, frame: pd.DataFrame) -> pd.DataFrame | pd.Series | Array:
+    prepared: pd.DataFrame | pd.Series | Array = adapter.prepare(frame.copy())
+    if adapter.names is None or isinstance(prepared, pd.DataFrame | pd.Series):
+        return prepared
+    # XGBoost is asked in codes, but must be fitted on named categories.
+    named = frame if adapter.renamed is None else frame.set_axis(adapter.renamed, axis=1)
+    return named.astype({label: "category" for label, values in named.items() if not is_numeric(values)})
+
+
+def _routed(estimator: Fitted, arguments: tuple[str, ...]) -> str:
+    """The name under which `fit` takes the first of these arguments that the model at its core has."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        routed = _routed(last, arguments)
+        return routed if sklearn.get_config()["enable_metadata_routing"] else f"{name}__{routed}"
+    parameters = inspect.signature(estimator.fit).parameters
+    found = next((argument for argument in arguments if argument in parameters), None)
+    if found is not None:
+        return found
+    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    if inner is not None:
+        return _routed(inner, arguments)
+    if any(one.kind is one.VAR_KEYWORD for one in parameters.values()):
+        return arguments[0]
+    what = "weights" if arguments == ("sample_weight",) else "offset"
+    raise ValueError(f"The fit() of {type(estimator).__name__} takes no {what}. Say how it was fitted with fit=.")
+
+
+def _on_inner_scale(
+    y: Array, usable: Array, inverse: Callable[[Array], object], given: BoundModel, rows: Rows
+) -> Array:
+    """The target as the wrapped model was fitted to it. The user may name it on either side of `inverse`."""
+
+    def forward(values: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(inverse(values), dtype=float).reshape(values.shape)
+
+    frame = given.inner_inputs(rows.frame[usable])
+    inner = floats(pd.Series(np.ravel(np.asarray(given.inner_adapter.response(given.inner_adapter.prepare(frame))))))
+    offset = given.inner_offset(rows.frame[usable])
+    inner = inner if offset is None else inner + offset
+    if np.median(np.abs(y[usable] - inner)) < np.median(np.abs(y[usable] - forward(inner))):
+        return y
+    solved = np.full(len(y), np.nan)
+    solved[usable] = _solve(forward, y[usable], inner)
+    if not np.allclose(forward(solved[usable]), y[usable], rtol=1e-6, atol=1e-9 * np.abs(y[usable]).max()):
+        raise ValueError(
+            "The target holds values that the wrapped model's inverse= never gives, so it cannot be put on the scale "
+            "of fitting. Pass the transformed values as target=."
+        )
+    return solved
+
+
+def _solve(function: Callable[[Array], Array], wanted: Array, start: Array) -> Array:
+    """Walk from each start toward the root, doubling the step until it is passed and halving it from then on."""
+    step = np.full(len(start), (np.ptp(start) or 1.0) / 64)
+    rises = np.sign(np.median(function(start + step) - function(start)))
+    at, side, is_near = start, np.sign(wanted - function(start)), np.zeros(len(start), bool)
+    for _ in range(_HALVINGS):
+        tried = at + rises * side * step
+        missed = np.abs(wanted - function(tried))
+        is_better = (np.sign(wanted - function(tried)) != -side) & (missed <= np.abs(wanted - function(at)))
+        at, is_near = np.where(is_better, tried, at), is_near | ~is_better
+        step = np.where(is_near, np.where(is_better, step, step / 2), step * 2)
+    return at

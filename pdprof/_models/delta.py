@@ -1,0 +1,107 @@
+"""For the delta method: a statsmodels result that also predicts how it would change with its coefficients."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pdprof._models.adapter import Adapter, Fitted, libraries_of
+from pdprof._models.layers import Layer
+from pdprof._models.model import Predictor, fields_of
+from pdprof._stats.arrays import Array
+
+_STEP = 1e-3  # of a standard error, for central differences
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linearised(Predictor):
+    """Its columns are blocks of the outputs: first the prediction, then its change along each direction.
+
+    The directions are the columns of a square root of `cov_params()`. Any weighted sum of predictions therefore
+    carries its own derivatives along, and their squares add up to J·cov·Jᵀ.
+    """
+
+    directions: int
+
+    @property
+    def width(self) -> int:
+        return (1 + self.directions) * super().width
+
+    def select(self, values: Array) -> Array:
+        length, blocks = len(values), 1 + 2 * self.directions
+        chosen = super().select(values.reshape(length * blocks, -1)).reshape(length, blocks, -1)
+        changes = (chosen[:, 1::2] - chosen[:, 2::2]) / (2 * _STEP)
+        return np.concatenate([chosen[:, :1], changes], axis=1).reshape(length, -1)
+
+
+class Delta(NamedTuple):
+    model: Linearised
+    freedom: float
+
+
+def delta_method(model: Predictor) -> Delta | None:
+    """None for a model that has no covariance of its coefficients."""
+    result = model.inner_adapter.model
+    if "statsmodels" not in libraries_of(result) or not hasattr(result, "cov_params"):
+        return None
+    if model.inner_adapter.has_proportional_hazards and model.adapter.output_labels:
+        return None  # the covariance leaves out the baseline hazard
+    root = _covariance_root(result)
+    steps = np.vstack([np.zeros(len(root)), np.stack([root.T, -root.T], axis=1).reshape(-1, len(root))]) * _STEP
+    adapter = _with_result(model.adapter, _stepping(result, steps))
+    linearised = Linearised(**{**fields_of(model, Predictor), "adapter": adapter}, directions=root.shape[1])
+    uses_t = getattr(result, "use_t", False)
+    return Delta(linearised, float(getattr(result, "df_resid_inference", result.df_resid)) if uses_t else np.inf)
+
+
+def _covariance_root(result: Fitted) -> Array:
+    covariance = np.array(result.cov_params(), dtype=float, ndmin=2)
+    used = getattr(result, "k_fe", len(covariance))  # a mixed model predicts from its fixed effects alone
+    block = covariance[:used, :used]
+    if not np.isfinite(block).all() or (block.diagonal() < 0).any():
+        raise ValueError(
+            "The model's cov_params() holds NaN or a negative variance, so it gives no interval. Check that the fit "
+            "converged. For a penalised fit, use df.explain.refit(model, fit=...)."
+        )
+    # As correlations, since coefficients may differ in size by many orders.
+    sd = np.sqrt(block.diagonal())
+    unit = np.where(sd > 0, sd, 1)
+    values, vectors = np.linalg.eigh(block / np.outer(unit, unit))
+    root = np.zeros((len(covariance), used))
+    root[:used] = sd[:, None] * vectors * np.sqrt(np.maximum(values, 0))
+    return root
+
+
+def _stepping(result: Fitted, steps: Array) -> Fitted:
+    """A copy whose `predict` builds the design once, as ever, and then applies each set of coefficients to it."""
+    stepping: Fitted = copy.copy(getattr(result, "_results", result))
+    stepping.model = copy.copy(result.model)
+    stepping.model.predict = _PredictEach(result.model.predict, steps)
+    return stepping
+
+
+@dataclass(frozen=True)
+class _PredictEach:
+    predict: Callable[..., Fitted]
+    steps: Array
+
+    def __call__(self, params: Array, *arguments: object, **options: object) -> object:
+        params = np.asarray(params)
+        answers = [
+            self.predict(params + step.reshape(params.shape, order="F"), *arguments, **options) for step in self.steps
+        ]
+        if not hasattr(answers[0], "predicted_values"):
+            return np.column_stack(answers)
+        answers[0].predicted_values = np.column_stack([answer.predicted_values for answer in answers])
+        return answers[0]
+
+
+def _with_result(adapter: Adapter, result: Fitted) -> Adapter:
+    adapter = copy.copy(adapter)
+    if isinstance(adapter, Layer):
+        adapter.inner = _with_result(adapter.inner, result)
+    else:
+        adapter.model = result
+    return adapter

@@ -1,0 +1,80 @@
+"""Folds predict each row by the models that held it out, and so must be given the rows that were split."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import warn
+from pdprof._inputs.rows import Rows
+from pdprof._models.averaged import BoundMean
+from pdprof._models.fits import Folds
+from pdprof._models.model import BoundModel
+from pdprof._partitions import Table
+from pdprof._stats.arrays import Array, divide
+
+_OTHER_ROWS = "For other rows, use a model fitted on all of them, or one fold's: folds.models[0]."
+
+
+def with_positions(table: Table, models: Sequence[BoundModel]) -> Table:
+    """To be called before any row is left out."""
+    if not any(isinstance(model.fits, Folds) for model in models):
+        return table
+    if table.lazy:
+        raise TypeError("Folds know their rows by position, which a Dask frame has not. Pass ddf.compute().")
+    positions = pd.Series(np.arange(len(table.schema)), table.schema.index)
+    return replace(table, roles=replace(table.roles, position=positions))
+
+
+def check_folds(table: Table, models: Sequence[BoundModel]) -> None:
+    length = len(table.schema)
+    for model in models:
+        folds = model.fits
+        if not isinstance(folds, Folds) or not isinstance(model, BoundMean):
+            continue
+        predicted = len(np.unique(np.concatenate(folds.held_out)))
+        is_complete = folds._rows is not None or folds._grows or predicted == folds._least_rows
+        if length < folds._least_rows or (is_complete and length > folds._least_rows):
+            raise ValueError(
+                f"The folds were made on {folds._least_rows:,} rows, and these data have {length:,}. Folds predict "
+                f"and score each row by the models that held it out, so they need those same rows. {_OTHER_ROWS}"
+            )
+        if table.roles.target is not None and not _gives_recorded_score(model.members[0], folds, table.rows):
+            raise ValueError(
+                "The first fold does not give, on these rows and this target, the score that cross_validate recorded. "
+                "Pass the rows that were split, in their order, and the same target. If only the scorer was your own, "
+                f'pass pdprof.folds(cv["estimator"], cv["indices"]["test"]). {_OTHER_ROWS}'
+            )
+        if predicted < length:
+            warn(f"{length - predicted:,} rows were held out by no fold, so they have no prediction and no score.")
+
+
+def held_out_by(folds: Folds, rows: Rows) -> list[Array]:
+    """For each fold, a mask over `rows`."""
+    return [np.isin(np.asarray(rows.roles.position), positions) for positions in folds.held_out]
+
+
+def _gives_recorded_score(model: BoundModel, folds: Folds, rows: Rows) -> bool:
+    """Rows in another order would each be scored by models that were fitted on them, and nothing else can tell."""
+    recorded = [score for score in folds._first_scores if np.isfinite(score)]
+    if not recorded:
+        return True
+    from sklearn.metrics import check_scoring, get_scorer_names
+
+    test, estimator = rows.take(folds.held_out[0]), folds.models[0]
+    inputs = model.inner_adapter.prepare(model.inner_inputs(test.frame))
+    targets: list[object] = [test.target]
+    if test.exposure is not None:
+        targets.append(divide(test.target.to_numpy(dtype=float), test.exposure))
+    for scoring in (None, *get_scorer_names()):
+        for target in targets:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    score = check_scoring(estimator, scoring)(estimator, inputs, target)
+            except Exception:  # most scorers are for another kind of model
+                continue
+            if np.isclose(score, recorded, rtol=1e-5, atol=1e-12).any():
+                return True
+    return False

@@ -1,0 +1,178 @@
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+import xarray as xr
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeRegressor
+
+import pdprof
+from pdprof import PdprofWarning
+from tests.plain import INPUTS, close, interacting, with_value
+
+
+def mean_at(frame, var, value, weights=None):
+    return np.average(interacting(with_value(frame, var, value)), weights=weights)
+
+
+def test_a_number_goes_from_quartile_to_quartile(frame):
+    table = frame.explain.effects(interacting, "x", weights="w")
+    low, high = np.quantile(np.repeat(frame.x, frame.w), [0.25, 0.75], method="inverted_cdf")
+    rise = interacting(frame.assign(x=high)) - interacting(frame.assign(x=low))
+    before, after = (mean_at(frame, "x", value, frame.w) for value in (low, high))
+    shares = [np.average(mask, weights=frame.w) for mask in (rise > 0, rise < 0)]
+    assert list(table.columns) == ["before", "after", "estimate", "share_up", "share_down", "n"]
+    assert table.index.tolist() == [("x", f"{low:.4g} → {high:.4g}")]
+    close(table, [before, after, after - before, *shares, 240])
+
+
+def test_tied_quartiles_give_way_to_the_extremes():
+    table = pd.DataFrame({"x": [0] * 9 + [7]}).explain.effects(lambda d: 2 * d.x)
+    assert table.estimate.to_dict() == {("x", "0 → 7"): 14}
+
+
+@pytest.mark.parametrize("reference", [None, "b", {"level": "d"}])
+def test_each_level_meets_the_reference(frame, reference):
+    table = frame.explain.effects(interacting, "level", reference=reference, weights="w", compare="ratio")
+    first = frame.groupby("level").w.sum().idxmax() if reference is None else "b" if reference == "b" else "d"
+    others = [level for level in "abcd" if level != first]
+    assert table.index.get_level_values("contrast").tolist() == [f"{level} vs {first}" for level in others]
+    close(
+        table.estimate, [mean_at(frame, "level", k, frame.w) / mean_at(frame, "level", first, frame.w) for k in others]
+    )
+
+
+def test_changes_by_variable_and_group(frame):
+    change = {"x": 0.01, "z": lambda z: 0.9 * z, "count": (4, 0.5), "level": ("d", "a")}
+    table = frame.explain.effects(interacting, INPUTS, change, by="g")
+    assert table.index.names == ["g", "variable", "contrast"]
+    assert table.loc["u"].index.get_level_values(1).tolist() == ["+0.01", "×0.9", "4 → 0.5", "a vs d"]
+    for group, d in frame.groupby("g"):
+        pairs = [
+            (d, d.assign(x=d.x + 0.01)),
+            (d, d.assign(z=0.9 * d.z)),
+            (d.assign(count=4), d.assign(count=0.5)),
+            (d.assign(level="d"), d.assign(level="a")),
+        ]
+        close(table.loc[group].estimate, [(interacting(b) - interacting(a)).mean() for a, b in pairs])
+
+
+def test_a_function_sees_the_whole_column(frame, monkeypatch):
+    monkeypatch.setattr("pdprof._engines.base.MOST_CHUNK_ROWS", 7)
+    table = frame.explain.effects(lambda d: d.x**2, "x", lambda x: x - x.mean())
+    close(table.estimate, -(frame.x.mean() ** 2))
+    with pytest.raises(ValueError, match="depends on other rows"):
+        pdprof.effects(dd.from_pandas(frame, 3), interacting, "x", lambda x: x - x.mean())
+
+
+def test_slopes_and_elasticities_leave_out_gaps():
+    x = pd.Series([1.0, 2.0, np.nan, 4.0, 7.0])
+    for change, want in (("slope", (3 * x**2).mean()), ("elasticity", 3)):
+        table = x.to_frame("x").explain.effects(lambda d: d.x.fillna(0) ** 3, "x", change)
+        close(table[["estimate", "n"]], [want, 4], 1e-4)
+
+
+def test_small_integers_do_not_wrap_around():
+    frame = pd.DataFrame({"x": np.array([100, 120], np.int8)})
+    with pytest.warns(PdprofWarning, match="100% of the rows outside"):
+        assert frame.explain.effects(lambda d: d.x, "x", 100).after.item() == 210
+
+
+def test_dates_take_a_duration():
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=101)})
+    assert frame.explain.effects(lambda d: d.day.dt.dayofyear, "day", pd.Timedelta(days=2)).estimate.item() == 2
+    assert frame.explain.effects(lambda d: d.day.dt.dayofyear).estimate.to_dict() == {
+        ("day", "2024-01-26 → 2024-03-16"): 50
+    }
+
+
+def test_a_step_function_has_no_useful_slope(frame):
+    tree = DecisionTreeRegressor(max_depth=4).fit(frame[["x"]], frame.z)
+    with pytest.warns(PdprofWarning, match="step function"):
+        frame.explain.effects(tree, "x", "slope")
+
+
+def test_a_spline_past_its_knots_shows_the_clip(frame):
+    with pytest.raises(ValueError, match=r"lambda x: \(x \+ 1\).clip\(-3.1"):
+        frame.explain.effects(smf.ols("z ~ bs(x, 4)", frame).fit(), "x", 1)
+
+
+def test_at_most_two_predictions_for_each_contrast_and_row():
+    frame, asked = pd.DataFrame({"x": np.arange(5000.0), "k": np.arange(5000) % 3}), []
+    for change in (None, 1, "slope", "elasticity"):
+        asked.clear()
+        frame.explain.effects(lambda d: asked.append(len(d)) or 1 + d.x * d.k, "x", change)
+        assert sum(asked) < 2 * 5000 + 200
+
+
+def test_errors_from_rows_are_paired(frame):
+    models = {"one": interacting, "other": lambda d: d.x * d.z}
+    rises = {name: f(frame.assign(x=1)) - f(frame.assign(x=0)) for name, f in models.items()}
+    options = {"var": "x", "change": (0, 1), "ci": 0.9, "uncertainty": "rows"}
+    table = frame.explain.effects(models, **options)
+    assert "p" not in table
+    close(table.se, [rise.sem() for rise in rises.values()])
+    close(frame.explain.effects(models, **options, versus="model").se, (rises["other"] - rises["one"]).sem())
+    between = frame.explain.effects(interacting, **options, by="g", versus="group")
+    close(between.se, np.hypot(*rises["one"].groupby(frame.g).sem()))
+    assert between.index.tolist() == [("v", "x", "0 → 1")]
+
+
+def test_the_row_error_of_a_ratio(frame):
+    before, after = np.exp(frame.z * 0), np.exp(frame.z)
+    table = frame.explain.effects(
+        lambda d: np.exp(d.x * d.z) + d.w, "x", (0, 1), compare="ratio", ci=0.9, uncertainty="rows"
+    )
+    before, after = before + frame.w, after + frame.w
+    close(table.se / table.estimate, (after / after.mean() - before / before.mean()).sem(), 1e-7)
+
+
+def test_models_and_classes_get_index_levels(frame):
+    model = LogisticRegression().fit(frame[["x", "z"]], frame.level)
+    table = frame.explain.effects({"m": model}, "x", (0, 1), by=["g", "w"])
+    assert table.index.names == ["g", "w", "model", "output", "variable", "contrast"]
+    rows = frame.query("g == 'v' and w == 2")[["x", "z"]]
+    close(table.loc[("v", 2)].after, model.predict_proba(rows.assign(x=1)).mean(axis=0))
+
+
+def test_dask_gives_the_same_table(frame):
+    options = {
+        "var": INPUTS,
+        "change": {"z": lambda z: z / 2},
+        "by": "g",
+        "weights": "w",
+        "ci": 0.9,
+        "uncertainty": "rows",
+    }
+    want = frame.explain.effects(interacting, **options)
+    pd.testing.assert_frame_equal(
+        pdprof.effects(dd.from_pandas(frame, 5), interacting, **options), want, check_index_type=False
+    )
+
+
+def test_a_map_from_a_dataset():
+    heat = xr.DataArray(np.arange(24.0).reshape(2, 3, 4), {"lat": [1, 2], "lon": [5, 6, 7]}, ["lat", "lon", "time"])
+    table = xr.Dataset({"heat": heat}).explain.effects(
+        lambda d: d.heat * d.lat * d.lon, "heat", (0, 1), by=["lat", "lon"]
+    )
+    close(table.to_xarray().estimate, np.outer([1, 2], [5, 6, 7]))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"var": "level", "change": 1}, "is a category"),
+        ({"var": "x", "change": "slop"}, "not known"),
+        ({"var": "x", "change": (1, 2, 3)}, "two values"),
+        ({"var": "x", "change": "slope", "compare": "ratio"}, "rate of change"),
+        ({"var": "x", "reference": 1}, "does not apply"),
+        ({"var": "level", "reference": "e"}, "no level"),
+        ({"var": "x", "versus": "group"}, "by="),
+        ({"var": "x", "versus": "model"}, "dict"),
+        ({"var": "x", "ci": 0.95}, 'refit.*uncertainty="rows"'),
+    ],
+)
+def test_bad_requests(frame, options, message):
+    with pytest.raises((ValueError, KeyError), match=message):
+        frame.explain.effects(interacting, **options)

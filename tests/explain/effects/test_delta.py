@@ -1,0 +1,99 @@
+import json
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+
+import pdprof
+from tests.plain import ROOT, close
+
+REFERENCE = json.loads((ROOT / "tests/reference/effects.json").read_text())
+DATA = pd.read_csv(ROOT / "tests/reference/data/effects.csv")
+
+
+@pytest.mark.parametrize("case", REFERENCE["cases"], ids=lambda case: str(case["arguments"]))
+@pytest.mark.filterwarnings("ignore:The change takes")
+def test_against_marginaleffects(case):
+    model = smf.glm(REFERENCE["formula"], DATA, family=sm.families.Binomial()).fit()
+    table = DATA.explain.effects(model, ci=0.95, **case["arguments"])
+    np.testing.assert_allclose(table.estimate, case["estimate"], rtol=1e-6)
+    np.testing.assert_allclose(table.se, case["se"], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"cov_type": "HC3"}, {"cov_type": "cluster", "cov_kwds": {"groups": DATA.index % 9}, "use_t": True}]
+)
+def test_least_squares_gives_its_own_coefficient(options):
+    model = smf.ols("yc ~ x + z + g", DATA).fit(**options)
+    row = DATA.explain.effects(model, "z", (0, 1), ci=0.9).iloc[0]
+    want = [model.params.z, model.bse.z, model.pvalues.z, *model.conf_int(0.1).loc["z"]]
+    np.testing.assert_allclose(row[["estimate", "se", "p", "lower", "upper"]], want, rtol=1e-8)
+
+
+def test_relativities_of_a_log_link():
+    model = smf.glm("yc ~ x + g", DATA, family=sm.families.Poisson(), exposure=DATA.w).fit()
+    table = DATA.explain.effects(model, "g", compare="ratio", reference="a", exposure="w", ci=0.95)
+    terms = ["g[T.b]", "g[T.c]"]
+    close(table.estimate, np.exp(model.params[terms]))
+    close(table[["lower", "upper"]], np.exp(model.conf_int().loc[terms]), 1e-6)
+    close(table.p, model.pvalues[terms], 1e-6)
+
+
+def jacobian_covariance(model, statistic):
+    params = np.ravel(model.params, order="F")
+    steps = 1e-6 * np.eye(len(params))
+    shaped = lambda values: values.reshape(np.shape(model.params), order="F")  # noqa: E731
+    rows = np.array([statistic(shaped(params + step)) - statistic(shaped(params - step)) for step in steps]) / 2e-6
+    return rows.T @ np.asarray(model.cov_params()) @ rows
+
+
+@pytest.mark.parametrize("make", [sm.MNLogit, sm.Probit, sm.NegativeBinomial])
+def test_a_band_is_the_jacobian_around_the_covariance(make):
+    design = sm.add_constant(DATA[["x", "z"]])
+    model = make({sm.MNLogit: DATA.g, sm.Probit: DATA.yb, sm.NegativeBinomial: DATA.yc}[make], design).fit(disp=0)
+    ds = DATA.explain.profile(
+        model, "x", grid=[1, 4], ci=0.95, uncertainty="model", output="c" if make is sm.MNLogit else None
+    )
+
+    def curve(params):
+        means = [np.atleast_1d(model.model.predict(params, design.assign(x=z).to_numpy()).mean(axis=0)) for z in (1, 4)]
+        return np.array(means)[:, -1]
+
+    errors = ds.yhat_error.squeeze("variable").transpose("draw", "grid").values
+    np.testing.assert_allclose(errors.T @ errors, jacobian_covariance(model, curve), rtol=1e-4)
+    assert ds.attrs["uncertainty_source"] == "delta method"
+
+
+def test_through_a_wrapped_log_and_on_dask():
+    model = smf.ols("np.log(w) ~ x + z", DATA).fit()
+    table = pdprof.effects(
+        dd.from_pandas(DATA, 3), pdprof.wrap(model, inverse=np.exp), "x", (2, 3), compare="ratio", ci=0.95
+    )
+    close(table[["lower", "upper"]], np.exp(model.conf_int().loc["x"]), 1e-6)
+
+
+def test_each_design_is_built_once():
+    built = []
+
+    def counted(x):
+        built.append(len(x))
+        return x
+
+    model = smf.glm("yb ~ counted(x) * g + bs(z, 6)", DATA, family=sm.families.Binomial()).fit()
+    built.clear()
+    DATA.explain.effects(model, "x", (1, 2), ci=0.95)
+    assert sum(built) < 2 * len(DATA) + 100
+
+
+def test_an_additive_model_differs_in_no_group():
+    table = DATA.explain.effects(smf.ols("yc ~ x + g", DATA).fit(), "x", "slope", by="g", versus="group", ci=0.95)
+    assert table.p.tolist() == [1, 1]
+
+
+def test_two_results_cannot_be_paired():
+    models = {formula: smf.ols(formula, DATA).fit() for formula in ("yc ~ x", "yc ~ x + z")}
+    with pytest.raises(ValueError, match="refit"):
+        DATA.explain.effects(models, "x", versus="model", ci=0.95)

@@ -1,0 +1,234 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+import xarray as xr
+from catboost import CatBoostRegressor
+from lightgbm import LGBMRegressor
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge, RidgeCV, SGDRegressor
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from xgboost import XGBRegressor
+
+import pdprof
+from pdprof import PdprofWarning
+from tests.plain import close, curves
+
+XZ = ["x", "z"]
+
+
+@pytest.fixture
+def data(frame):
+    rng = np.random.default_rng(1)
+    return frame.assign(
+        y=frame.x + rng.normal(size=240), site=np.arange(240) // 20, claims=rng.poisson(frame.w * np.exp(frame.x / 2))
+    )
+
+
+def line(data, **options):
+    return LinearRegression().fit(data[XZ], data.y, **options)
+
+
+@pytest.mark.parametrize(("cluster", "freedom"), [(None, 19), ("site", 11)])
+def test_the_variance_is_the_mean_square_about_the_given_model(data, cluster, freedom):
+    model = line(data)
+    fits = data.explain.refit(model, "y", 20, cluster=cluster)
+    se = np.sqrt(np.mean([(draw.coef_[0] - model.coef_[0]) ** 2 for draw in fits.draws]))
+    row = data.explain.effects(fits, "x", (0, 1), ci=0.95).iloc[0]
+    t = scipy.stats.t(freedom)
+    close(row[["estimate", "se", "upper"]], [model.coef_[0], se, model.coef_[0] + t.ppf(0.975) * se])
+    assert row.p == pytest.approx(2 * t.sf(model.coef_[0] / se))
+    assert fits.model is model
+
+
+def test_clusters_are_drawn_whole(data):
+    seen = []
+    data.explain.refit(line(data), n=5, cluster="site", fit=lambda d: seen.append(d) or line(d))
+    assert all((sample.site.value_counts() % 20 == 0).all() for sample in seen)
+    assert max(sample.site.nunique() for sample in seen[1:]) < 12
+
+
+def test_a_band_saves_centres_and_plots(data, tmp_path):
+    fits = data.explain.refit(line(data), "y", 8)
+    ds = data.explain.profile(fits, "x", "all", grid=[-1, 0, 2], ci=0.9, by="g", target="y")
+    rows = data.loc[data.g == "u", XZ]
+    values = np.array([curves(one.predict, rows, "x", [-1, 0, 2]).mean(axis=0) for one in [fits.model, *fits.draws]])
+    errors = ds.yhat_error.sel(kind="partial", group="u", variable="x").transpose("draw", "grid")
+    close(errors, (values[1:] - values[0]) / np.sqrt(8))
+    ds.to_netcdf(tmp_path / "band.nc")
+    centred = xr.load_dataset(tmp_path / "band.nc").explain.center(at=0).sel(kind="partial", group="u")
+    slopes = np.array([draw.coef_[0] for draw in fits.draws]) - fits.model.coef_[0]
+    close(centred.se, np.sqrt(np.mean(slopes**2)) * np.array([1, 0, 2]))
+    assert "90%, 8 refits" in [text.get_text() for legend in ds.explain.plot().legends for text in legend.get_texts()]
+
+
+def test_without_a_band_refits_are_their_model(data):
+    fits = data.explain.refit(line(data), "y", 3)
+    xr.testing.assert_identical(data.explain.profile(fits, "x"), data.explain.profile(fits.model, "x"))
+    assert data.explain.r2(fits, "y") == pytest.approx(fits.model.score(data[XZ], data.y))
+    assert "yhat_error" not in data.explain.profile(fits, "x", ci=0.9, uncertainty="rows")
+
+
+def test_the_same_seed_pairs_two_models(data):
+    first = data.explain.refit(line(data), "y", 10)
+    ridge = Ridge(20).fit(data[XZ], data.y)
+    second = data.explain.refit(ridge, "y", 10)
+    gaps = np.array(
+        [b.coef_[0] - a.coef_[0] for a, b in zip([first.model, *first.draws], [ridge, *second.draws], strict=True)]
+    )
+    options = {"var": "x", "change": (0, 1), "versus": "model", "ci": 0.95}
+    table = data.explain.effects({"a": first, "b": second}, **options)
+    close(table[["estimate", "se"]], [gaps[0], np.sqrt(np.mean((gaps[1:] - gaps[0]) ** 2))])
+    with pytest.raises(ValueError, match="cannot be paired"):
+        data.explain.effects({"a": first, "b": data.explain.refit(ridge, "y", 10, seed=1)}, **options)
+
+
+def test_any_n_jobs_gives_the_same_and_the_model_stays(data):
+    forest = RandomForestRegressor(5).fit(data[XZ], data.y)
+    before = pickle.dumps(forest)
+    one, two = (data.explain.refit(forest, "y", 3, n_jobs=jobs).draws for jobs in (None, 2))
+    close([draw.predict(data[XZ]) for draw in one], [draw.predict(data[XZ]) for draw in two])
+    assert pickle.dumps(forest) == before
+
+
+@pytest.mark.parametrize(
+    "fitted",
+    [lambda d: line(d.assign(y=np.log(d.y + 9))), lambda d: line(d[:200]), lambda d: line(d, sample_weight=d.w)],
+)
+def test_another_fit_than_the_given_one_is_refused(data, fitted):
+    with pytest.raises(ValueError, match="fit="):
+        data.explain.refit(fitted(data), "y", 3)
+
+
+def test_weights_exposure_and_offsets_follow_the_rows(data):
+    rate = make_pipeline(StandardScaler(), PoissonRegressor(alpha=0, tol=1e-9))
+    rate.fit(data[["x"]], data.claims / data.w, poissonregressor__sample_weight=data.w)
+    glm = smf.glm("claims ~ x", data, family=sm.families.Poisson(), exposure=data.w).fit()
+    fits = {name: data.explain.refit(model, "claims", 6, exposure="w") for name, model in (("a", rate), ("b", glm))}
+    table = data.explain.effects(fits, "x", exposure="w", ci=0.95)
+    close(table.iloc[0], table.iloc[1], 1e-7)
+    boosted = LGBMRegressor(objective="poisson", n_estimators=5, verbose=-1).fit(
+        data[XZ], data.claims, init_score=np.log(data.w)
+    )
+    assert len(data.explain.refit(pdprof.wrap(boosted, exposure="w"), "claims", 2).draws) == 2
+
+
+def test_a_wrapped_model_is_refitted_on_its_own_scale(data):
+    def prepare(d):
+        return pd.get_dummies(d[["x", "g"]], drop_first=True).assign(x2=d.x**2)
+
+    data = data.assign(price=np.exp(3 * data.y))
+    model = pdprof.wrap(LinearRegression().fit(prepare(data), 3 * data.y), prepare=prepare, inverse=np.exp)
+    want = data.explain.refit(model, n=4, fit=lambda d: LinearRegression().fit(prepare(d), 3 * d.y))
+    for target in ("price", 3 * data.y):
+        got = data.explain.refit(model, target, 4)
+        close([draw.model.coef_ for draw in got.draws], [draw.model.coef_ for draw in want.draws], 1e-7)
+
+
+def test_a_spline_keeps_its_knots(data):
+    data.loc[3, "z"] = np.nan
+    model = smf.ols("y ~ bs(x, 5) + z", data).fit()
+    seen = []
+    data.explain.refit(model, n=2, fit=lambda d: seen.append(d) or model.model.fit())
+    rows = pd.Series(np.arange(239), data.x.drop(3)).reindex(seen[-1].x).dropna().astype(int)
+    want = np.linalg.lstsq(model.model.exog[rows], model.model.endog[rows], rcond=None)[0]
+    draw = data.explain.refit(model, n=2).draws[-1]
+    close(draw.params, want)
+    close(draw.predict(data.drop(3)), model.model.exog @ want)
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda d: smf.logit("I(1 * (y > 0)) ~ x", d).fit(disp=0),
+        lambda d: smf.quantreg("y ~ x", d).fit(0.8),
+        lambda d: smf.wls("y ~ x + g", d, weights=d.w).fit(),
+        lambda d: smf.mnlogit("w ~ x", d).fit(disp=0),
+        lambda d: sm.OLS(d.y.to_numpy(), sm.add_constant(d[["x"]])).fit(),
+    ],
+)
+def test_a_design_is_refitted_as_the_formula_would_be(data, fit):
+    by_design, by_formula = (data.explain.refit(fit(data), n=2, fit=how).draws for how in (None, fit))
+    close([draw.params for draw in by_design], [draw.params for draw in by_formula], 1e-5)
+
+
+@pytest.mark.parametrize("library", ["xgboost", "catboost"])
+def test_libraries_with_categories(data, library):
+    inputs = data[["x", "level"]].astype({"level": "category"})
+    if library == "xgboost":
+        model = XGBRegressor(n_estimators=3, enable_categorical=True).fit(inputs, data.y)
+    else:
+        model = CatBoostRegressor(iterations=3, allow_writing_files=False, thread_count=1).fit(
+            inputs, data.y, cat_features=["level"], verbose=False
+        )
+    fits = data.explain.refit(model, "y", 2)
+    assert (data.explain.effects(fits, "x", ci=0.9).se > 0).all()
+
+
+class Spy(RegressorMixin, BaseEstimator):
+    shared = []  # noqa: RUF012
+
+    def __init__(self, alpha=0):
+        self.alpha = alpha
+
+    def fit(self, x, y):
+        self.feature_names_in_, self.seen_, self.mean_ = np.array(x.columns), set(x.x), y.mean()
+        return self
+
+    def predict(self, x):
+        return self.mean_ + x.x.to_numpy()
+
+    def score(self, x, y):
+        self.shared.append(len(self.seen_ & set(x.x)))
+        return 0.0
+
+
+def test_copies_of_a_row_stay_on_one_side_of_a_search(data):
+    search = GridSearchCV(Spy(), {"alpha": [0]}, cv=3).fit(data[XZ], data.y)
+    data.explain.refit(search, "y", 4)
+    assert len(Spy.shared) >= 18
+    assert set(Spy.shared) == {0}
+    draw = data.explain.refit(RidgeCV().fit(data[XZ], data.y), "y", 2).draws[0]
+    assert len(draw.cv) == 10
+    with pytest.warns(PdprofWarning, match="both sides"):
+        data.explain.refit(SGDRegressor(early_stopping=True, random_state=0).fit(data[XZ], data.y), "y", 2)
+
+
+def test_samples_that_lack_a_level_are_counted(data):
+    def with_rare(rows):
+        changed = data.assign(g=np.where(data.index < rows, "rare", "common"))
+        return changed, LinearRegression().fit(pd.get_dummies(changed[["x", "g"]], drop_first=True), data.y)
+
+    changed, model = with_rare(3)
+    with pytest.warns(
+        PdprofWarning, match=r"(\d) of 60 refits were left out: the sample lacks the level 'rare' of 'g'"
+    ):
+        fits = changed.explain.refit(model, "y", 60)
+    assert len(fits.draws) + len(fits.failures) == 60
+    changed, model = with_rare(1)
+    with pytest.raises(ValueError, match="more than a tenth"):
+        changed.explain.refit(model, "y", 20)
+    with pytest.warns(PdprofWarning, match="incomplete"):
+        assert len(changed.explain.refit(model, "y", 20, keep_incomplete=True).draws) == 20
+
+
+def test_a_lost_class_and_a_failing_fit_are_counted(data):
+    target = np.where(data.index < 1, "rare", data.g)
+    with pytest.raises(ValueError, match="lacks the class 'rare'"):
+        data.explain.refit(LogisticRegression().fit(data[XZ], target), target, 20)
+    calls = iter(range(100))
+    with pytest.warns(PdprofWarning, match="1 of 10 refits were left out: ZeroDivisionError"):
+        data.explain.refit(line(data), n=10, fit=lambda d: 1 / (next(calls) - 4) and line(d))
+
+
+@pytest.mark.parametrize(("options", "message"), [({"n": 1}, "no interval"), ({"cluster": "g"}, "2 clusters")])
+def test_too_little_for_an_interval(data, options, message):
+    with pytest.raises(ValueError, match=message):
+        data.explain.refit(line(data), "y", **options)
