@@ -47,7 +47,8 @@ class PredictBatch(Batch):
         (label, grid), *others = changed.items()
         own = column(self.frame, label)
         is_plain = isinstance(own.dtype, np.dtype) and own.dtype.kind in "biuf" and own.dtype == grid.dtype
-        if others or not is_plain or len(rows) > _FEW_POINTS * len(own):
+        # Asking is no reason to predict the rows as they are.
+        if others or not is_plain or "own" not in vars(self) or len(rows) > _FEW_POINTS * len(own):
             return None
         return np.flatnonzero(own.to_numpy()[rows] != grid.to_numpy()[points])
 
