@@ -19,7 +19,7 @@ from pdprof._run.loop import Chunk, Task, run
 from pdprof._run.setup import Setup
 from pdprof._run.study import Size, Study
 from pdprof._run.survey import survey
-from pdprof._scores.predictions import predict_for_scoring
+from pdprof._scores.predictions import predict_own_rows
 from pdprof._scores.validate_loss import ChosenLoss, as_scored, count_faults
 from pdprof._scores.validate_rows import Reader, Usable
 from pdprof._stats.arrays import Array, divide
@@ -105,7 +105,7 @@ class Shuffler:
 
     def _predict(self, rows: Rows) -> Array:
         if self.engine is None:
-            return predict_for_scoring(self.model, rows, np.ones(len(rows), bool), 1).values
+            return predict_own_rows(self.model, rows, np.ones(len(rows), bool), 1).values
         predicting = _Predict(self.engine)
         return np.concatenate(run(self.table.holding(Rows(rows.frame)), [predicting], advance=ignore)[predicting])
 
