@@ -1,16 +1,34 @@
-"""The progress bar."""
+"""The progress bar, and the pace of predictions that keeps it moving."""
 
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
 
 from tqdm import tqdm
 
-_DELAY_SECONDS = 2.0
-_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+_DELAY_SECONDS = 1.5
+_TICK_SECONDS = 0.25
+_LONG_SECONDS = 60
+_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
+_FIRST_BATCH_ROWS = 256
+_BATCH_SECONDS = 0.5
 
 #: Reports a further share of the work, or so many further steps, as done.
 Advance = Callable[[float], None]
+
+if TYPE_CHECKING:
+    _Tqdm = tqdm[NoReturn]
+else:
+    _Tqdm = tqdm
+
+
+class _Bar(_Tqdm):
+    monitor_interval = 0  # tqdm's own thread would outlive the call
 
 
 def ignore(done: float) -> None:
@@ -18,14 +36,83 @@ def ignore(done: float) -> None:
 
 
 @contextmanager
-def progress_bar(progress: bool | None, title: str, steps: float = 1.0) -> Iterator[Advance]:
+def progress_bar(
+    progress: bool | None, title: str, steps: float = 1.0, since: float | None = None, hint: str = ""
+) -> Iterator[Advance]:
+    """`since` is when the call began, by `time.monotonic`. The `hint` shows if the work will take over a minute."""
     if progress is False:
         yield ignore
         return
-    delay = 0.0 if progress else _DELAY_SECONDS
-    with tqdm(total=1.0, desc=title, delay=delay, leave=bool(progress), bar_format=_FORMAT) as bar:
+    begun = time.monotonic()
+    delay = 0.0 if progress else max(_DELAY_SECONDS - (begun - (since or begun)), min(_DELAY_SECONDS, _TICK_SECONDS))
+    bar = _Bar(total=1.0, desc=title, delay=delay, leave=bool(progress), bar_format=_FORMAT, miniters=0, smoothing=0)
+    lock, stop = threading.Lock(), threading.Event()
 
-        def advance(done: float) -> None:
-            bar.update(min(done / steps, 1.0 - bar.n))
+    def advance(done: float) -> None:
+        with lock:
+            elapsed, share = time.monotonic() - begun, min(done / steps, 1.0 - bar.n)
+            if hint and elapsed > _TICK_SECONDS and elapsed > _LONG_SECONDS * (bar.n + share) > 0:
+                bar.set_postfix_str(hint, refresh=False)
+            bar.update(share)
 
-        yield advance
+    def tick() -> None:
+        """A model may take its time over a single batch."""
+        while not stop.wait(_TICK_SECONDS):
+            advance(0)
+
+    ticker = threading.Thread(target=tick, daemon=True)
+    with bar:
+        ticker.start()
+        try:
+            yield advance
+        finally:
+            stop.set()
+            ticker.join()
+
+
+@dataclass
+class Pace:
+    """Batches start small and grow while they stay quick, so that a slow model's bar moves too."""
+
+    advance: Advance
+    batch_rows: int = _FIRST_BATCH_ROWS
+    _seconds: float = 0.0  # that the last smaller batch took
+    _per_prediction: float = 0.0
+    _left: float = 0.0
+
+    @contextmanager
+    def step(self, share: float, predictions: int) -> Iterator[None]:
+        """A part of the work, which is expected to predict so many rows."""
+        self._per_prediction, self._left = share / max(predictions, 1), share
+        token = _PACE.set(None if self.advance is ignore else self)
+        try:
+            yield
+        finally:
+            _PACE.reset(token)
+        self.advance(self._left)
+
+    def predicted(self, rows: int, seconds: float) -> None:
+        share = min(rows * self._per_prediction, self._left)
+        self._left -= share
+        self.advance(share)
+        if rows < self.batch_rows:
+            return
+        # A model that is slow for each call, and not for each row, is best given many rows at once.
+        if 8 * seconds < _BATCH_SECONDS or seconds < 1.3 * self._seconds:
+            self.batch_rows, self._seconds = 8 * rows, seconds
+        elif seconds < _BATCH_SECONDS or not self._seconds:
+            self.batch_rows, self._seconds = 2 * rows, seconds
+
+
+_PACE: ContextVar[Pace | None] = ContextVar("pace", default=None)
+
+
+def batches(length: int, most: int) -> Iterator[slice]:
+    """Of rows to predict. Within a step of a `Pace`, each is timed and reported."""
+    start, pace = 0, _PACE.get()
+    while start < length:
+        stop, begun = min(start + (min(most, pace.batch_rows) if pace else most), length), time.monotonic()
+        yield slice(start, stop)
+        if pace:
+            pace.predicted(stop - start, time.monotonic() - begun)
+        start = stop

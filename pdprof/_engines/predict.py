@@ -10,6 +10,7 @@ from pdprof._engines.base import Batch, Engine, Sweep
 from pdprof._errors import listing
 from pdprof._inputs.frame import column, select
 from pdprof._models.model import Predictor
+from pdprof._progress import batches
 from pdprof._stats.arrays import Array
 
 BATCH_ROWS = 2**15
@@ -72,7 +73,7 @@ def in_batches(predict: Callable[[slice], Array], length: int, width: int, outpu
     if not length:
         return np.empty((0, outputs))
     most = max(min(most or BATCH_ROWS, BATCH_ROWS, BATCH_CELLS // max(width, 1)), 1)
-    return np.concatenate([predict(slice(start, start + most)) for start in range(0, length, most)])
+    return np.concatenate([predict(part) for part in batches(length, most)])
 
 
 def substitute(frame: pd.DataFrame, rows: Array, sweep: Sweep, points: Array) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """A table held in memory."""
 
+import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -47,6 +48,7 @@ class Table:
     cells: xr.Dataset | None = None  # where the rows come from, if they are a Dataset's cells
     declared_target: Label = None
     restore: Restore | None = None  # for a table of another library
+    opened: float = field(default_factory=time.monotonic)  # from when the user has been waiting
 
     lazy: ClassVar[bool] = False
     threads: ClassVar[int | None] = None  # the most that a model may use; None leaves it to the model
@@ -83,7 +85,16 @@ class Table:
 
     def holding(self, rows: Rows) -> "Table":
         """A table in memory, of rows that were drawn from this one."""
-        return Table(rows.frame, rows.roles, self.named, self.progress, self.cells, self.declared_target, self.restore)
+        return Table(
+            rows.frame,
+            rows.roles,
+            self.named,
+            self.progress,
+            self.cells,
+            self.declared_target,
+            self.restore,
+            self.opened,
+        )
 
     def keeping(self, labels: list[Label], rule: BlankRule | None) -> Self:
         """The table for work that reads no other columns, and no rows that are blank by the rule."""

@@ -11,7 +11,7 @@ from pdprof._engines.base import Batch, Engine
 from pdprof._inputs.groups import UNGROUPED, Groups
 from pdprof._inputs.rows import Rows
 from pdprof._partitions import Table
-from pdprof._progress import Advance, progress_bar
+from pdprof._progress import Advance, Pace, progress_bar
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.merging import merge
 
@@ -51,6 +51,11 @@ class Task(ABC, Generic[S, R]):
         """How many values it holds at once for each row and output."""
         return 1
 
+    @property
+    def predictions_per_row(self) -> int:
+        """About how many it asks for, which is its weight in the progress bar."""
+        return self.points_per_row
+
     @abstractmethod
     def summarise(self, chunk: Chunk) -> S: ...
 
@@ -81,6 +86,7 @@ def run(
     title: str | None = None,
     groups: Groups = UNGROUPED,
     advance: Advance | None = None,
+    hint: str = "",
 ) -> Results:
     """One pass over the table for all the tasks.
 
@@ -88,21 +94,24 @@ def run(
     """
     plan = [task for task in tasks if task is not None]
     has_bar = advance is None and (title is not None or table.lazy)
-    with progress_bar(table.progress if has_bar else False, title or "Reading") as own_bar:
+    with progress_bar(
+        table.progress if has_bar else False, title or "Reading", since=table.opened, hint=hint
+    ) as own_bar:
         summaries, table = table.scan(partial(_summaries, plan, groups), advance or own_bar)
         return Results(table, {task: task.finish(one, table) for task, one in zip(plan, summaries, strict=True)})
 
 
 def _summaries(tasks: list[AnyTask], groups: Groups, rows: Rows, advance: Advance) -> Iterator[object]:
     """One for each task. In memory each is finished before the next is begun, which saves space."""
+    pace, whole = Pace(advance), sum(task.predictions_per_row for task in tasks)
     for stage in _stages(tasks):
         summaries: list[object] = [None] * len(stage)
         engine = _engine_of(stage[0])
         for chunk_rows, share in _chunks(rows, engine, stage):
             chunk = Chunk(chunk_rows, groups, engine)
             for index, task in enumerate(stage):
-                summaries[index] = merge(summaries[index], task.summarise(chunk))
-                advance(share / len(tasks))
+                with pace.step(share * task.predictions_per_row / whole, len(chunk_rows) * task.predictions_per_row):
+                    summaries[index] = merge(summaries[index], task.summarise(chunk))
         while summaries:
             yield summaries.pop(0)
 

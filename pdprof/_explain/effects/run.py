@@ -92,6 +92,10 @@ class _Average(Task[_Averages, _Averages]):
     def points_per_row(self) -> int:
         return 12 * len(self.contrasts.names)
 
+    @property
+    def predictions_per_row(self) -> int:
+        return 1 + len(self.contrasts.names)
+
     def summarise(self, chunk: Chunk) -> _Averages:
         models = self.side_by_side or [self.engine.model]
         used, values, outside = self.contrasts.evaluate(

@@ -97,7 +97,7 @@ def profile(
         Average over a seeded sample of rows. The grid still comes from all rows.
     engine : {"auto", "predict", "trees"}
     progress : bool
-        By default a bar shows once a run has lasted two seconds.
+        By default a bar shows within two seconds, if the call takes that long.
 
     Returns
     -------

@@ -67,6 +67,12 @@ class TraceCurves(Task[_CurveSummary, Curves]):
         return max(len(self.grid) if self._is_dense else 1, *held, 1)
 
     @property
+    def predictions_per_row(self) -> int:
+        return (
+            len(self.grid) if self._is_dense else sum(one.points_per_row or 0 for one in self.estimators.values()) or 1
+        )
+
+    @property
     def _is_dense(self) -> bool:
         return self.keeps_individual or any(one.points_per_row is None for one in self.estimators.values())
 

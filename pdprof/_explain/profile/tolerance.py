@@ -65,6 +65,10 @@ class _Draw(Task[Sample | None, Sample | None]):
     previous: float
     round: _Round
 
+    @property
+    def points_per_row(self) -> int:
+        return len(self.round.points)
+
     def summarise(self, chunk: Chunk) -> Sample | None:
         target, rows = self.target, chunk.rows
         placement = target.grid.place(rows.frame)

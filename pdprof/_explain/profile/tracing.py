@@ -76,7 +76,13 @@ def trace(
     models = [
         _plan_model(study, request, plan, index, *pair) for index, pair in enumerate(zip(fits, estimators, strict=True))
     ]
-    found = run(plan.table, [task for model in models for task in model.tasks], "Profiles", study.survey.groups)
+    could_sample = not (request.tolerance or request.has_row_errors) and any(
+        one.engine.name == "predict" for one in models
+    )
+    hint = "tolerance=0.01 would need fewer rows" if could_sample and request.kinds else ""
+    found = run(
+        plan.table, [task for model in models for task in model.tasks], "Profiles", study.survey.groups, hint=hint
+    )
     return [_finish_model(study, request, plan, model, found) for model in models]
 
 
@@ -177,7 +183,7 @@ def _sampled(
     wanted = [(index, kind) for index, by_kind in enumerate(members[0].estimators) for kind in by_kind]
     leading: dict[tuple[int, str], Pursuit] = {}
     by_member = []
-    with progress_bar(plan.table.progress, "Sampling", steps=len(members) * len(wanted)) as advance:
+    with progress_bar(plan.table.progress, "Sampling", len(members) * len(wanted), plan.table.opened) as advance:
         for member, baseline, own in zip(members, baselines, flat, strict=True):
             pursuits = {}
             for index, kind in wanted:

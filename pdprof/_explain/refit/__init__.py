@@ -97,7 +97,7 @@ def refit(
     learner, rows = learner_for(bound, table, fit)
     samples = Samples.of(rows, seed)
     trial = Trial.of(learner, samples, rows, bound, replace(table, progress=False), options, keep_incomplete)
-    with progress_bar(progress, "Refitting", steps=n + 1) as advance:
+    with progress_bar(progress, "Refitting", n + 1, table.opened) as advance:
         check_same_fit(trial)
         advance(1)
         draws, failures = [], {}
