@@ -98,7 +98,10 @@ def spellings(labels: Collection[Label]) -> dict[str, Label]:
 
 def example_rows(frame: pd.DataFrame) -> pd.DataFrame:
     """Rows from all over the frame, and the first with each value of any column that has few."""
-    chosen = [np.linspace(0, len(frame) - 1, min(len(frame), _SPREAD_ROWS)).astype(np.intp)]
+    if len(frame) <= _SPREAD_ROWS:
+        return frame
+    # Drawn at random, since evenly spaced rows of a time series may all fall on one hour.
+    chosen = [np.random.default_rng(0).choice(len(frame), _SPREAD_ROWS, replace=False)]
     for _, values in frame.items():
         with suppress(TypeError, NotImplementedError):  # lists and arrays have no distinct values
             firsts = np.flatnonzero(~values.duplicated().to_numpy())

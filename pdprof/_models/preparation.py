@@ -31,9 +31,9 @@ class Preparation:
 
     def raw(self, frame: pd.DataFrame) -> ModelRows:
         rows = frame.reset_index(drop=True).copy()
-        for position, (label, values) in enumerate(list(rows.items())):
+        for position, label in enumerate(rows.columns):
             if label in self.levels:
-                rows.isetitem(position, _as_category(values, self.levels[label]))
+                rows.isetitem(position, _as_category(rows.iloc[:, position], self.levels[label]))
         try:
             return self.function(rows)
         except Exception as error:
@@ -87,8 +87,11 @@ class Preparation:
 
 
 def text_levels(frame: pd.DataFrame) -> dict[Label, list[object]]:
-    is_text = [pd.api.types.infer_dtype(values.dropna()) == "string" for _, values in frame.items()]
-    return {label: in_order(factorise(values)[1], None) for label, values in frame.loc[:, is_text].items()}
+    others = frame.loc[:, [dtype.kind in "OU" for dtype in frame.dtypes]]
+    text = [
+        (label, values) for label, values in others.items() if pd.api.types.infer_dtype(values.dropna()) == "string"
+    ]
+    return {label: in_order(factorise(values)[1], None) for label, values in text}
 
 
 def _as_category(values: pd.Series, levels: list[object]) -> "pd.Categorical[str]":

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ import scipy
 from pdprof._errors import listing
 from pdprof._inputs.frame import Label, column, positions, select
 from pdprof._models.adapter import Adapter, ModelRows
-from pdprof._models.dummies import are_one_set, warn_of_zeros
+from pdprof._models.dummies import are_one_set, suffixes_by_column, warn_of_zeros
 from pdprof._models.layers import Layer
 from pdprof._models.offer import Offer, example_rows
 from pdprof._models.preparation import Preparation, Prepare, absent_dummies, anchor_positions, text_levels, with_zeros
@@ -20,20 +19,23 @@ from pdprof._stats.arrays import Array
 
 BindInner = Callable[[Offer], Adapter]
 
+_BLOCK_ROWS = 5_000
+
 
 class Prepared(Layer):
     takes_all = False
 
     def __init__(self, function: Prepare, unbound: Adapter, bind_inner: BindInner, offer: Offer) -> None:
         whole = offer.rows()
-        self.rows = example_rows(whole).reset_index(drop=True)
-        preparation, made = _first_run(function, self.rows, unbound.names or [])
+        self.rows, preparation, made = _first_run(function, whole, unbound)
+        preparation, made = _with_absent_levels(preparation, self.rows, made, unbound.names or [])
         self.is_sparse = bool(scipy.sparse.issparse(preparation.raw(self.rows)))
         super().__init__(unbound if self.is_sparse else _bind(bind_inner, unbound, made, offer))
         self.can_be_opened = not self.is_sparse
         wanted = list(made.columns) if self.is_sparse else self.inner.columns
         self.preparation = replace(preparation, wanted=wanted, anchors=self.rows.iloc[anchor_positions(made)])
         self.made = select(made, wanted)
+        self.columns = list(self.rows.columns)
         self.inputs = offer.labels if offer.features is not None else self._depended_on(offer.free)
         self.columns = self._needed()
         # The trials did without every level of a column that has very many, since most such are identifiers.
@@ -50,28 +52,25 @@ class Prepared(Layer):
         return self.preparation.raw(frame) if self.is_sparse else super().prepare(frame)
 
     def moved_by(self, label: Label) -> list[Label] | None:
-        moved = self._moved.get(label)
-        others = [found for other, found in self._moved.items() if other != label]
-        if moved is None or any((moved & found).any() for found in others if found is not None):
+        moved = self._moved([label])
+        by_others = self._moved([other for other in self.columns if other != label])
+        if moved is None or by_others is None or (moved & by_others).any():
             return None
-        return [name for name, is_moved in zip(self.inner.columns, moved, strict=True) if is_moved]
+        return list(self.made.columns[moved])
 
     @property
     def exposure(self) -> Label | None:
         return self.inner.exposure if self.inner.exposure in self.columns else None
 
-    @cached_property
-    def _moved(self) -> dict[Label, Array | None]:
-        """For each of the user's columns, which inner ones change when it is shuffled; None if `prepare` fails."""
-        found: dict[Label, Array | None] = {}
+    def _moved(self, labels: list[Label]) -> Array | None:
+        """Which inner columns change when these of the user's are shuffled; None if `prepare` then fails."""
         order = np.random.default_rng(0).permutation(len(self.rows))
         following = np.empty_like(order)
         following[order] = np.roll(order, 1)  # no row keeps its own value
-        for position, label in enumerate(self.rows.columns):
-            shuffled = self.rows.copy()
-            shuffled.isetitem(position, self.rows.iloc[following, position].set_axis(shuffled.index))  # type: ignore[arg-type]
-            found[label] = self._changes(shuffled)
-        return found
+        rows = select(self.rows, self.columns)
+        is_moved = rows.columns.isin(labels)
+        shuffled = rows.loc[:, is_moved].iloc[following].reset_index(drop=True)
+        return self._changes(select(pd.concat([rows.loc[:, ~is_moved], shuffled], axis=1), self.columns))
 
     def _changes(self, rows: pd.DataFrame) -> Array | None:
         with suppress(Exception):  # the failure is the finding
@@ -85,9 +84,12 @@ class Prepared(Layer):
     def _depended_on(self, free: list[Label]) -> list[Label]:
         # A function inside is given all that `prepare` makes, and that may include the target.
         counted = np.array([not self.can_be_opened or name in self.inner.inputs for name in self.made.columns])
+        passed_on = set(self.made.columns[counted])
 
         def is_read(label: Label) -> bool:
-            moved = self._moved[label]
+            if label in passed_on and column(self.made, label).equals(column(self.rows, label)):
+                return True
+            moved = self._moved([label])
             if moved is None or moved[counted].any():
                 return True
             # Shuffling tells nothing of a constant.
@@ -126,7 +128,11 @@ def _as_objects(frame: pd.DataFrame) -> Array:
     return np.where(frame.isna(), np.array(None), frame.to_numpy(dtype=object))
 
 
-def _first_run(function: Prepare, rows: pd.DataFrame, names: list[Label]) -> tuple[Preparation, pd.DataFrame]:
+def _first_run(
+    function: Prepare, whole: pd.DataFrame, model: Adapter
+) -> tuple[pd.DataFrame, Preparation, pd.DataFrame]:
+    """A few rows that bring out every column which the whole frame would, and what is made of them."""
+    rows = example_rows(whole).reset_index(drop=True)
     preparation = Preparation(function, text_levels(rows))
     try:
         made = preparation.table(rows)
@@ -134,6 +140,27 @@ def _first_run(function: Prepare, rows: pd.DataFrame, names: list[Label]) -> tup
         # pandas does less with a category than with text: it joins none, and fills no gap with a new level.
         preparation = Preparation(function, {})
         made = preparation.table(rows)
+
+    def is_short() -> bool:
+        if model.names is None or isinstance(made.columns, pd.RangeIndex):
+            return made.shape[1] < (model.width or 0)
+        return not all(suffixes_by_column([str(name)], list(made.columns)) for name in Offer(made).lacking(model.names))
+
+    if len(whole) > len(rows) and not scipy.sparse.issparse(preparation.raw(rows)):
+        for start in range(0, len(whole), _BLOCK_ROWS):  # a rare level of a column that `prepare` itself derives
+            if not is_short():
+                break
+            rows = pd.concat([rows, whole.iloc[start : start + _BLOCK_ROWS]], ignore_index=True)
+            kept = {*range(len(made)), *anchor_positions(preparation.table(rows))}
+            rows = rows.iloc[sorted(kept)].reset_index(drop=True)
+            made = preparation.table(rows)
+    return rows, preparation, made
+
+
+def _with_absent_levels(
+    preparation: Preparation, rows: pd.DataFrame, made: pd.DataFrame, names: list[Label]
+) -> tuple[Preparation, pd.DataFrame]:
+    """Add the model's dummies of levels that the frame does not have."""
     absent = Offer(made).lacking(names)
     if isinstance(made.columns, pd.RangeIndex) or not absent:
         return preparation, made
@@ -157,7 +184,10 @@ def _with_its_prefix(name: Label, names: list[Label]) -> list[str]:
 
 def _bind(bind_inner: BindInner, unbound: Adapter, made: pd.DataFrame, offer: Offer) -> Adapter:
     is_array = isinstance(made.columns, pd.RangeIndex)
-    inner_offer = replace(offer, schema=made, features=list(made.columns) if is_array else None, examples=None)
+    features = list(made.columns) if is_array else None
+    if not is_array and unbound.names is None and made.columns.dtype.kind == "i":  # their order is the user's choice
+        features = [label for label in made.columns if label not in offer.set_aside]
+    inner_offer = replace(offer, schema=made, features=features, examples=None)
     try:
         return bind_inner(inner_offer)
     except (KeyError, ValueError) as error:

@@ -68,10 +68,10 @@ class StatsmodelsAdapter(Adapter):
         if "MultinomialModel" in self.lineage:
             return [re.sub(r"^.*?\[(.*)\]$", r"\1", name) for name in self.spec._ynames_map.values()]
         # A formula splits a boolean or text response in two columns, and a binomial model gives the first's chance.
-        names = self.data.ynames
+        names = self.data.ynames if self.formula is not None and hasattr(self.spec, "family") else None
         found = [re.fullmatch(r"(.*?)\[(.*)\]", str(name)) for name in names] if isinstance(names, list) else []
         split = [match for match in found if match]
-        if self.formula is None or len(found) != 2 or len(split) != 2 or not hasattr(self.spec, "family"):
+        if len(found) != 2 or len(split) != 2:
             return None
         (source, *_) = names_in(split[0][1], self.data)
         levels = {str(level): level for level in pd.Series(self.data.frame[source]).drop_duplicates().tolist()}
@@ -120,6 +120,11 @@ class StatsmodelsAdapter(Adapter):
 
     def match(self, offer: Offer) -> list[Label]:
         stored = {argument: getattr(self.spec, argument, None) for argument in ("exposure", "offset")}
+        # remove_data() wipes them, and leaves a flag.
+        wiped = [
+            name for name, values in stored.items() if values is None and getattr(self.spec, f"_has_{name}", False)
+        ]
+        stored |= dict.fromkeys(wiped, np.ones(1))
         used = [argument for argument, values in stored.items() if values is not None and np.any(values)]
         if len(offer.supplied) < len(used):
             for argument in [argument for argument in used if argument not in offer.supplied]:

@@ -67,6 +67,11 @@ class Design:
 
     @classmethod
     def of(cls, data: Fitted) -> Self:
+        if data.exog is None and data.endog is None:
+            raise ValueError(
+                "The result's data were removed, so its columns cannot be told. Pass a callable that builds them: "
+                "lambda d: result.predict(...)."
+            )
         if data.exog is None:
             return cls([], np.empty((0, 0)), None, 1.0)
         index = data.const_idx

@@ -39,6 +39,8 @@ class Wrapped:
             raise TypeError(
                 f"predict takes a pandas DataFrame, not {type(frame).__name__}. Use pdprof.predict(table, model)."
             )
+        if frame.empty:
+            raise ValueError("The frame is empty, so there is nothing to predict.")
         # Naming every column spares the search for those that `prepare` depends on.
         is_searched = self.prepare is not None and self.features is None
         return predict_frame(self, frame, list(frame.columns) if is_searched else None)

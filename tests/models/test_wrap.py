@@ -261,3 +261,21 @@ def test_the_parts_for_refitting():
 def test_bad_arguments(options, error, message):
     with pytest.raises(error, match=message):
         DF.explain.profile(pdprof.wrap(Ridge().fit(DF[["x"]], DF.y), **options), "x")
+
+
+def test_a_rare_level_of_a_column_that_prepare_derives():
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 6000), "z": np.random.default_rng(0).random(6000)})
+
+    def banded(d):
+        return pd.get_dummies(
+            d[["x"]].assign(band=np.digitize(d.z, [0.0005, 0.5, 0.9995])), columns=["band"], drop_first=True
+        )
+
+    inner = Ridge().fit(banded(frame), frame.x + frame.z)
+    ds = frame.explain.profile(pdprof.wrap(inner, prepare=banded), "z", grid=[0, 0.7, 1])
+    close(np.diff(ds.yhat), [inner.coef_[2], inner.coef_[3] - inner.coef_[2]])
+
+
+def test_the_target_is_no_input_of_a_wrapped_function():
+    model = pdprof.wrap(lambda d: d.x2, prepare=lambda d: d.assign(x2=d.x**2))
+    assert DF[["x", "y"]].explain.profile(model, grid=2, target="y")["variable"].values.tolist() == ["x"]
