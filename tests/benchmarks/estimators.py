@@ -1,12 +1,14 @@
 """All of the sweep of estimators, of which the suite runs a part: python -m tests.benchmarks.estimators"""
 
 import sys
+import warnings
 from collections import Counter
 
 import sklearn
 
 from tests.models import sweep
 
+warnings.simplefilter("ignore", FutureWarning)  # of estimators that are on their way out
 counts, names = Counter(), set()
 for case in sweep.cases():
     try:
