@@ -79,6 +79,11 @@ class Adapter:
         """The column whose log is added to its margin."""
         return None
 
+    @property
+    def offset(self) -> Label | None:
+        """The column that is added to its margin as it is."""
+        return None
+
     def bind(self, offer: Offer) -> None:
         self.columns = self.match(offer)
         positions(offer.schema, self.columns, "features")
@@ -173,10 +178,10 @@ class Adapter:
     def response(self, rows: ModelRows) -> object:
         if hasattr(self.model, "predict_proba"):
             return self.model.predict_proba(rows)
-        if self.label_kind is not None:
-            raise no_probabilities(self)
         if not hasattr(self.model, "predict"):
             raise TypeError(f"{self.title} has no predict(). Pass a callable that gives a number for each row.")
+        if self.label_kind is not None:
+            raise no_probabilities(self)
         return self.model.predict(rows)
 
     def own_answer(self, rows: ModelRows) -> object | None:

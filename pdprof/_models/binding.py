@@ -7,6 +7,7 @@ from pdprof._inputs.frame import Label, positions
 from pdprof._models.adapter import Adapter
 from pdprof._models.dummies import bind_with_dummies
 from pdprof._models.exposure import per_exposure
+from pdprof._models.held import follow_held_model
 from pdprof._models.layers import AtTimes, Inverted, Shifted
 from pdprof._models.offer import Offer, UnclearColumnsError
 from pdprof._models.prepared import Prepared
@@ -36,7 +37,9 @@ def as_wrapped(model: object) -> Wrapped | None:
 def _bound(model: object, offer: Offer, *, threads: int | None, is_wrapped: bool = False) -> Adapter:
     wrapped = as_wrapped(model)
     if wrapped is None:
-        return bind_with_dummies(adapt(model, threads, is_wrapped), offer)
+        adapter = bind_with_dummies(adapt(model, threads, is_wrapped), offer)
+        follow_held_model(adapter, offer)
+        return adapter
     roles = {"exposure": wrapped.exposure, "offset": wrapped.offset}
     roles = {role: label for role, label in roles.items() if label is not None}
     for role, label in roles.items():

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from pdprof._errors import listing, warn
-from pdprof._inputs.frame import Label, positions, select
+from pdprof._inputs.dtypes import floats, is_numeric, to_numbers
+from pdprof._inputs.frame import Label, column, positions, select
 from pdprof._models.adapter import Adapter
 from pdprof._models.layers import Layer, exposures
 from pdprof._models.links import Inverse, is_logarithmic
 from pdprof._models.offer import Offer, example_rows
 from pdprof._models.returned import read_predictions
 from pdprof._stats.arrays import Array
+
+_SUSPECT_CORRELATION = 0.3
 
 
 class PerExposure(Layer):
@@ -60,14 +63,22 @@ class PerExposure(Layer):
 
 def per_exposure(adapter: Adapter, label: Label, offer: Offer) -> Adapter:
     """For a bound adapter."""
+    spent = [label]
     if _takes(adapter, label, offer):
+        spent += [adapter.offset] if _offset_follows(adapter, [label], offer) else []
         adapter = PerExposure(adapter, label)
-    adapter.inputs = [one for one in adapter.inputs if one != label]
+    elif _offset_follows(adapter, [label], offer, _SUSPECT_CORRELATION):
+        warn(
+            f"The model's offset {adapter.offset!r} rises with the exposure {label!r} but is not its log, so the "
+            "predictions are taken for rates. If they are counts, subtract the log from the offset, and pass both: "
+            "pdprof.wrap(model, exposure=..., offset=...)."
+        )
+    adapter.inputs = [one for one in adapter.inputs if one not in spent]
     return adapter
 
 
 def _takes(adapter: Adapter, label: Label, offer: Offer) -> bool:
-    if adapter.exposure is not None:  # perhaps in other units
+    if adapter.exposure is not None or _offset_follows(adapter, [label], offer):  # perhaps in other units
         return True
     if label not in adapter.columns:
         return False
@@ -86,9 +97,23 @@ def _takes(adapter: Adapter, label: Label, offer: Offer) -> bool:
     return not np.allclose(before, after, rtol=1e-9, atol=0, equal_nan=True)
 
 
+def _offset_follows(adapter: Adapter, labels: list[Label], offer: Offer, least: float = 1 - 1e-6) -> list[Label]:
+    """Those of the columns whose log the model's offset is, or at least correlates with so strongly."""
+    if adapter.offset is None or not is_logarithmic(adapter.inverse_link):
+        return []
+    rows = example_rows(offer.rows())
+    offset = pd.Series(to_numbers(column(rows, adapter.offset), f"offset {adapter.offset!r}").value)
+    with np.errstate(all="ignore"):
+        logs = {label: np.log(floats(values)) for label, values in select(rows, labels).items() if is_numeric(values)}
+        return [label for label, log in logs.items() if offset.where(np.isfinite(log)).corr(pd.Series(log)) >= least]
+
+
 def warn_of_counts_beside_rates(adapters: Mapping[Label, Adapter], offer: Offer) -> None:
     """For bound models, by name, that are compared without `exposure=`."""
-    for label in dict.fromkeys(adapter.exposure for adapter in adapters.values() if adapter.exposure is not None):
+    labels = [adapter.exposure for adapter in adapters.values() if adapter.exposure is not None]
+    for adapter in adapters.values():
+        labels += _offset_follows(adapter, [one for one in offer.labels if one != adapter.offset], offer)[:1]
+    for label in dict.fromkeys(labels):
         rates = [name for name, adapter in adapters.items() if not _takes(adapter, label, offer)]
         if rates:
             warn(

@@ -168,6 +168,10 @@ class Layer(Delegating):
     def exposure(self) -> Label | None:
         return self.inner.exposure
 
+    @property
+    def offset(self) -> Label | None:
+        return self.inner.offset if self.inner.offset in self.columns else None
+
 
 class WithAmounts(NamedTuple):
     rows: ModelRows
@@ -247,6 +251,10 @@ class Shifted(Layer):
     @property
     def exposure(self) -> Label | None:
         return self.inner.exposure if self.logged is None else self.logged
+
+    @property
+    def offset(self) -> Label | None:
+        return self.inner.offset if self.added is None else self.added
 
 
 class AtTimes(Layer):

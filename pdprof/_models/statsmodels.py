@@ -63,6 +63,11 @@ class StatsmodelsAdapter(Adapter):
         found = (label for argument, (label, logged) in self.extras.items() if logged or argument == "exposure")
         return next(found, None) if "CountModel" in self.lineage or links.is_logarithmic(self.inverse_link) else None
 
+    @property
+    def offset(self) -> Label | None:
+        label, logged = self.extras.get("offset", (None, False))
+        return None if logged else label
+
     @cached_property
     def classes(self) -> list[Hashable] | None:
         if "MultinomialModel" in self.lineage:

@@ -1,6 +1,7 @@
 """Every estimator of scikit-learn, bare and inside each wrapper: its own answer, or a clear refusal."""
 
 import warnings
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,13 @@ from sklearn import ensemble, multioutput
 from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
+from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils import all_estimators
 
 import pdprof
@@ -46,6 +49,8 @@ FOR_REGRESSORS = {
     "bagging": lambda one: ensemble.BaggingRegressor(one, 2, random_state=0),
     "stacking": lambda one: ensemble.StackingRegressor([("one", one)], Ridge(), cv=2),
     "stacked last": lambda one: ensemble.StackingRegressor([("ridge", Ridge())], one, cv=2),
+    "boosting": lambda one: ensemble.AdaBoostRegressor(one, n_estimators=2, random_state=0),
+    "elimination": lambda one: RFE(one, n_features_to_select=2),
     "transformed target": lambda one: TransformedTargetRegressor(one, func=np.log1p, inverse_func=np.expm1),
 }
 FOR_CLASSIFIERS = {
@@ -55,6 +60,9 @@ FOR_CLASSIFIERS = {
     "bagging": lambda one: ensemble.BaggingClassifier(one, 2, random_state=0),
     "stacking": lambda one: ensemble.StackingClassifier([("one", one)], cv=2),
     "one against the rest": OneVsRestClassifier,
+    "threshold": FixedThresholdClassifier,
+    "self-training": SelfTrainingClassifier,
+    "output codes": OutputCodeClassifier,
     "one against one": OneVsOneClassifier,
 }
 
@@ -63,7 +71,12 @@ class Case(NamedTuple):
     name: str
     wrapper: str
     target: str
-    model: object
+    make: object
+    model: object = None
+
+
+def _made(wrap, one):
+    return wrap(clone(one))
 
 
 def cases():
@@ -86,7 +99,7 @@ def cases():
             plans = [(FOR_ALL, ["none"])]
         for wrappers, targets in plans:
             for wrapper, make in wrappers.items():
-                yield from (Case(name, wrapper, target, make(clone(one))) for target in targets)
+                yield from (Case(name, wrapper, target, partial(_made, make, one)) for target in targets)
 
 
 def looped(predict, case):
@@ -116,7 +129,7 @@ def own_margin(case):
         return looped(model.regressor_.predict, case)
     if case.name not in LOG_LINKS:
         return own_response(case)
-    return None if case.wrapper in ("voting", "bagging", "stacking") else np.log(own_response(case))
+    return None if case.wrapper in ("voting", "bagging", "stacking", "boosting") else np.log(own_response(case))
 
 
 def is_log_odds(margin, response):
@@ -142,6 +155,7 @@ def outcome(case, scale):
         assert cautions, "it has no such answer, and gave one"
         return "warned"
     np.testing.assert_allclose(got.transpose("grid", ...).values.reshape(2, -1), want.mean(axis=1), 1e-6, 1e-8)
+    assert scale == "link" or not cautions or not np.isfinite(want).all(), f"a needless warning: {cautions}"
     response = own_response(case)
     if scale == "link" and response is not None and not is_outlier_detector(case.model):
         assert not (cautions and is_log_odds(want, response)), f"a needless warning: {cautions}"
@@ -153,7 +167,7 @@ def run(case):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            case.model.fit(X, TARGETS[case.target])
+            case = case._replace(model=case.make().fit(X, TARGETS[case.target]))
             own_response(case), own_margin(case)
         except Exception:
             return {}

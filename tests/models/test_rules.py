@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn import ensemble, linear_model
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.cluster import KMeans
+from sklearn.cluster import DBSCAN, KMeans
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
@@ -208,3 +208,30 @@ def test_objectives(make, objective):
     model = make()
     fitted = model.fit() if hasattr(model, "endog") else model.fit(X, Y)
     assert BoundModel.bind(fitted, X).adapter.objective == objective
+
+
+def test_a_model_without_names_follows_the_one_that_it_holds():
+    class Holder:
+        def __init__(self, held):
+            self.template, self.held = Ridge(), held
+
+        def predict(self, d):
+            return self.held.predict(d)
+
+    class Unchanged(BaseEstimator):
+        def fit(self, d, y):
+            return self
+
+        def transform(self, d):
+            return d
+
+    by_position = lightgbm.LGBMRegressor(**LGB)
+    for model in (make_pipeline(Unchanged(), by_position).fit(X, Y), Holder(by_position)):
+        check(model, by_position.predict)
+        check(model.predict, by_position.predict, X.iloc[:, ::-1])
+
+
+def test_estimators_that_predict_nothing():
+    for model in (StandardScaler(), DBSCAN()):
+        with pytest.raises(TypeError, match="has no predict"):
+            X.explain.profile(model.fit(X), "c")

@@ -162,3 +162,16 @@ def test_counts_beside_rates():
     )
     with pytest.raises(ValueError, match="pass its name"):
         frame.explain.profile(counts, "a", exposure=12 * frame.years)
+
+
+def test_an_offset_that_is_the_log_of_the_exposure():
+    frame = DF[["a", "n"]].assign(years=np.linspace(0.1, 1, 240))
+    frame["logs"] = np.log(frame.years)
+    fit = smf.glm("n ~ a", frame, family=sm.families.Poisson(), offset=frame.logs).fit()
+    want = np.exp(fit.params.iloc[0] + fit.params.iloc[1] * np.array(POINTS))
+    for model in (fit, pdprof.wrap(fit, offset="logs")):
+        close(frame.explain.profile(model, grid=POINTS, exposure="years").yhat, want)
+        with pytest.warns(PdprofWarning, match="exposure='years'"):
+            frame.explain.r2({"counts": model, "rates": lambda d: np.exp(d.a)}, "n")
+    with pytest.warns(PdprofWarning, match="is not its log"):
+        frame.assign(logs=frame.logs + 0.2 * DF.b).explain.profile(fit, "a", exposure="years")
