@@ -12,6 +12,8 @@ from pdprof._stats.arrays import Array, divide
 from pdprof._stats.lorenz import weighted_quantiles
 from pdprof._stats.merging import Summary
 
+_MOST_SURPRISE = 3  # standard deviations of a bin's total, for one event that was not seen
+
 
 class Target(Enum):
     """What is known of the observed values, which shapes the interval."""
@@ -97,7 +99,7 @@ class BinSums(Summary):
         """For the mean of y in each bin. `lone_event` is the size w·y to assume of an event, if none was seen."""
         tail = (1 - level) / 2
         if target is Target.SIGNED:
-            half = scipy.stats.t.isf(tail, self.n - 1) * np.sqrt(self._variance())
+            half = scipy.stats.t.isf(tail, self._freedom()) * np.sqrt(self._variance())
             totals = self.actual - half, self.actual + half
         else:
             totals = self._of_binary(tail) if target is Target.BINARY else self._of_amounts(tail, lone_event)
@@ -111,7 +113,12 @@ class BinSums(Summary):
 
     def _variance(self) -> Array:
         """Of a bin's actual total, from its rows' own scatter."""
-        return np.asarray(np.maximum(self._about_bin(self.squares), 0) * self.n / np.maximum(self.n - 1, 1))
+        return np.asarray(np.maximum(self._about_bin(self.squares), 0) * (1 + 1 / np.fmax(self._freedom(), 1)))
+
+    def _freedom(self) -> Array:
+        """Rows of uneven size count as fewer. A single row tells nothing of the scatter."""
+        effective = np.fmin(divide(self.base**2, self.squares[2]), self.n)
+        return np.where(self.n > 1, np.maximum(effective - 1, 1), np.nan)
 
     def _of_binary(self, tail: float) -> tuple[Array, Array]:
         """A beta distribution with the bin's mean and variance, after adding half a row of each class.
@@ -121,6 +128,8 @@ class BinSums(Summary):
         any_row = divide(self.squared_weights.sum(axis=0), self.weight)
         totals = (self.weight - self.actual, self.actual)
         miss, hit = (_size(*sums, any_row) for sums in zip(self.squared_weights, totals, strict=True))
+        large = _pooled(self._about_bin(self.cubes), self._variance(), 0.0)  # negative where misses are the rare ones
+        miss, hit = np.maximum(miss, -large), np.maximum(hit, large)
         weight = self.weight + (miss + hit) / 2
         share = (self.actual + hit / 2) / weight
         variance = self._variance() + ((miss * share) ** 2 + (hit * (1 - share)) ** 2) / 2
@@ -137,10 +146,13 @@ class BinSums(Summary):
         variance = self._variance()
         usual = (self.actual + _pooled(self.actual, self.events, lone_event)) / (self.events + 1)
         large = usual * _pooled(self._about_bin(self.cubes) / usual**3, variance / usual**2, 0.0)
-        event = np.maximum(_size(variance, self.actual, usual * (self.events == 0)), large)
+        size = _size(variance, self.actual, usual * (self.events == 0))
+        large += large - size  # samples understate a heavy tail's skewness; for counts the two are equal
+        # A bin of many steady rows is evidently not of the kind that the large claims come from.
+        event = np.maximum(size, np.minimum(large, _MOST_SURPRISE * np.sqrt(variance + size**2)))
         total, variance = self.actual + event / 2, variance + event**2 / 2
         # A variance from few rows is itself uncertain, so the tail is the normal one beyond Student's quantile.
-        widened = scipy.stats.norm.sf(scipy.stats.t.isf(tail, self.n - 1))
+        widened = scipy.stats.norm.sf(scipy.stats.t.isf(tail, self._freedom()))
         tails = np.where(self.events > 0, np.maximum(widened, np.finfo(float).tiny), tail)
         shape, scale = divide(total**2, variance), divide(variance, total)
         ends = scipy.stats.gamma.ppf(tails, shape) * scale, scipy.stats.gamma.isf(tails, shape) * scale
