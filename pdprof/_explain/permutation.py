@@ -108,7 +108,7 @@ def permutation_importance(
     result = pd.DataFrame(by_variable.reshape(-1, 3), reader.groups.nested(*inner), ["importance", "se", "ratio"])
     order = np.argsort(-by_variable[..., 0], kind="stable") + len(sets) * np.arange(len(by_variable))[:, None]
     result = result.iloc[order.ravel()]
-    engines = dict.fromkeys(one.engine.name if one.engine else "predict" for one in shufflers)
+    engines = dict.fromkeys(one.engine_name for one in shufflers)
     result.attrs = {"loss": chosen.name, "repeats": repeats, "engine": "; ".join(engines)}
     return result
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,13 @@ from pdprof._engines.base import Engine
 from pdprof._inputs.frame import Label, positions, select
 from pdprof._inputs.rows import Rows
 from pdprof._inputs.unstructured import holds_collections
+from pdprof._models.averaged import MeanPredictor
+from pdprof._models.fits import Folds
 from pdprof._models.function import FunctionAdapter
-from pdprof._models.model import BoundModel
+from pdprof._models.model import BoundModel, Predictor
 from pdprof._partitions import Table
 from pdprof._progress import Advance, ignore
+from pdprof._run.held_out import held_out_by
 from pdprof._run.loop import Chunk, Task, run
 from pdprof._run.setup import Setup
 from pdprof._run.study import Size, Study
@@ -35,13 +38,18 @@ class _Predict(Task[list[Array], list[Array]]):
         return [chunk.batch.own]
 
 
+class _Shortcut(NamedTuple):
+    engine: Engine
+    rows: Array | slice  # that it answers for: all, or those that its fold held out
+
+
 @dataclass(frozen=True)
 class Shuffler:
     """One model, and the usable rows."""
 
     model: BoundModel
     name: str
-    engine: Engine | None  # a faster way to its predictions
+    shortcuts: list[_Shortcut]
     table: Table
     rows: Usable
     grouping: Grouping
@@ -50,21 +58,14 @@ class Shuffler:
 
     @classmethod
     def of(cls, setup: Setup, reader: Reader, loss: ChosenLoss, rows: Usable, index: int, shuffles: int) -> Self:
-        model, engine = setup.models[index], None
-        if setup.table.roles.position is not None:  # an engine would answer with the mean of all folds
-            if setup.options.engine == "trees":
-                raise ValueError(
-                    'engine="trees" cannot serve: folds predict each row by other models. Use engine="auto".'
-                )
-        elif not isinstance(model.adapter, FunctionAdapter) or setup.options.engine == "trees":
-            alone = replace(setup, models=[model])
-            study = Study.of(alone, survey(alone, None), Size(0, ""))
-            engine = study.choosers(len(rows) * shuffles)[0].engine([], means_only=True)
+        model, grouping = setup.models[index], Grouping(rows.groups, reader.groups.count)
         name = f"model {setup.model_names[index]!r}" if setup.model_names else "the prediction"
-        shortcut = engine if engine and engine.name != "predict" else None
-        return cls(
-            model, name, shortcut, setup.table, rows, Grouping(rows.groups, reader.groups.count), loss, reader.seed
-        )
+        shortcuts = _shortcuts(replace(setup, models=[model]), shuffles)
+        return cls(model, name, shortcuts, setup.table, rows, grouping, loss, reader.seed)
+
+    @property
+    def engine_name(self) -> str:
+        return self.shortcuts[0].engine.name if self.shortcuts else "predict"
 
     def importances(self, sets: dict[Label, list[Label]], repeats: int, advance: Advance) -> Array:
         """By (group, variable, column of the result)."""
@@ -104,10 +105,31 @@ class Shuffler:
         return divide(self.grouping.sum(weights * losses), self.grouping.sum(weights))
 
     def _predict(self, rows: Rows) -> Array:
-        if self.engine is None:
+        if not self.shortcuts:
             return predict_own_rows(self.model, rows, np.ones(len(rows), bool), 1).values
-        predicting = _Predict(self.engine)
-        return np.concatenate(run(self.table.holding(Rows(rows.frame)), [predicting], advance=ignore)[predicting])
+        total, times = np.zeros(self.rows.observed.shape), np.zeros((len(rows), 1))
+        for engine, own in self.shortcuts:
+            predicting, table = _Predict(engine), self.table.holding(Rows(rows.frame.iloc[own]))
+            total[own] += np.concatenate(run(table, [predicting], advance=ignore)[predicting])
+            times[own] += 1
+        return total / times
+
+
+def _shortcuts(setup: Setup, shuffles: int) -> list[_Shortcut]:
+    """Empty, unless an engine is faster than the model's own prediction."""
+    model, rows = setup.models[0], setup.table.rows
+    if isinstance(model.adapter, FunctionAdapter) and setup.options.engine != "trees":
+        return []
+    study = Study.of(setup, survey(setup, None), Size(0, ""))
+    whole = study.models[0]
+    members: list[tuple[Predictor, Array | slice]] = [(whole, slice(None))]
+    if isinstance(whole, MeanPredictor) and isinstance(model.fits, Folds):
+        held_out = zip(whole.predictors, held_out_by(model.fits, rows), strict=True)
+        members = [(member, np.flatnonzero(mask)) for member, mask in held_out if mask.any()]
+    engines = study.engines([member for member, _ in members], [], len(rows) * shuffles, means_only=True)
+    if all(engine.name == "predict" for engine in engines):
+        return []
+    return [_Shortcut(engine, own) for engine, (_, own) in zip(engines, members, strict=True)]
 
 
 def _shuffled(frame: pd.DataFrame, labels: list[Label], sources: Array) -> pd.DataFrame:

@@ -72,7 +72,7 @@ class Setup:
             labels=labels,
             is_every_input=var is None,
             is_one_variable=var is not None and is_label(var, table.schema),
-            categorical=_declared(options.categorical, table),
+            categorical=declared_categorical(options.categorical, table),
         )
 
     @property
@@ -101,7 +101,7 @@ def _bind(models: list[object], table: Table, options: Options) -> list[BoundMod
     return [bind(model, table, options.features, "response", options.output) for model in models]
 
 
-def _declared(categorical: Columns | None, table: Table) -> list[Label]:
+def declared_categorical(categorical: Columns | None, table: Table) -> list[Label]:
     if categorical is None or (isinstance(categorical, list | tuple | set) and not categorical):
         return []
     return as_labels(categorical, table.schema, "categorical")

@@ -18,7 +18,7 @@ from pdprof._partitions import Table
 from pdprof._result.calibration import BinLabels, calibration_result
 from pdprof._result.layout import Axis
 from pdprof._run.loop import Chunk, Task, run
-from pdprof._run.setup import _declared
+from pdprof._run.setup import declared_categorical
 from pdprof._run.study import role_settings
 from pdprof._scores.calibration_bins import Extent, LevelSlots, LineSlots, Slots, read_bins
 from pdprof._scores.predictions import Predictions, lists_targets
@@ -103,6 +103,8 @@ def calibration(
     summed = binning.sums(found.gathered) if reader.sample is None else run(table, [binning], "Binning")[binning]
     fields, labels = binning.described(summed, ci, min_rows)
     settings = role_settings(table) | {"ci": ci, "uncertainty": ci and "rows"}
+    about = table.descriptions([table.named.target]).get(table.named.target, {})
+    settings |= {"response": about.get("long_name", table.named.target), "response_units": about.get("units")}
     settings["target_type"] = "probability" if binning.is_probability else None
     groups, classes = reader.groups, predictions.shown_classes
     axes = {
@@ -120,7 +122,7 @@ def _name(values: pd.Series) -> str:
 
 def _is_categorical(table: Table, categorical: Columns | None) -> bool:
     values = table.roles.var
-    declared = _declared(categorical, table)
+    declared = declared_categorical(categorical, table)
     if values is None or values.name in declared:
         return values is not None
     if looks_like_numbers(values):

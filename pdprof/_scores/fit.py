@@ -187,10 +187,7 @@ def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dic
     results = run(table, [scoring])
     found, like = results[scoring], results.table.rows
     check_total_weight(found.weight)
-    if found.dropped:
-        culprits = ", ".join(predictions.describe(index) for index in np.flatnonzero(found.lacking).tolist())
-        everywhere = " from every prediction's score" if len(predictions.names) > 1 else ""
-        warn(f"{found.dropped:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
+    predictions.warn_of_dropped(found.dropped, found.lacking)
     groups, faults = Groups.found(found.moments, like), Faults("R²")
     subject = "the target" if like.target.name is None else f"the target {like.target.name!r}"
     for key, group in zip(groups.keys, groups.labels or [None], strict=True):

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from pdprof._errors import listing
+from pdprof._errors import listing, warn
 from pdprof._inputs.dtypes import to_numbers
 from pdprof._inputs.frame import Label, select
 from pdprof._inputs.roles import Roles
@@ -144,6 +144,13 @@ class Predictions:
                 "target for each."
             )
         return actual[0], [columns[0] for columns in predicted]
+
+    def warn_of_dropped(self, dropped: int, lacking: Array) -> None:
+        """`lacking` counts, by prediction, the rows that it has no value for."""
+        if dropped:
+            culprits = ", ".join(self.describe(index) for index in np.flatnonzero(lacking).tolist())
+            everywhere = " from every prediction's score" if len(self.names) > 1 else ""
+            warn(f"{dropped:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
 
     def describe(self, index: int) -> str:
         return "pred" if self.names[index] == "prediction" else f"pred {self.names[index]!r}"

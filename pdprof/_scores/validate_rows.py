@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pdprof._errors import check_count, warn
+from pdprof._errors import check_count
 from pdprof._inputs.groups import Groups
 from pdprof._inputs.rows import Rows, sample_positions
 from pdprof._partitions import Table
@@ -139,10 +139,7 @@ class Reader:
 
     def check(self, tally: Tally, gathered: Usable) -> None:
         """Once the whole table has been read."""
-        if tally.dropped:
-            culprits = ", ".join(self.predictions.describe(index) for index in np.flatnonzero(tally.lacking).tolist())
-            everywhere = " from every prediction's score" if len(tally.lacking) > 1 else ""
-            warn(f"{tally.dropped:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
+        self.predictions.warn_of_dropped(tally.dropped, tally.lacking)
         if not len(gathered):
             among = "" if self.sample is None else f" in {self.sample_note()}"
             raise ValueError(f"No row{among} has a positive weight, a prediction and a value of {self.target}.")

@@ -5,6 +5,7 @@ import pytest
 from sklearn import inspection
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import ShuffleSplit, cross_validate
 from sklearn.tree import DecisionTreeRegressor
 
 import pdprof
@@ -101,9 +102,34 @@ def test_exposure_is_no_variable(df):
     pd.testing.assert_frame_equal(got, want)
 
 
-def test_the_tree_engine_gives_plain_predictions_answer(df):
+def test_folds_are_scored_out_of_fold(df):
+    """A full-grown tree leans on noise in the rows that it was fitted on, and in those alone."""
+    df["noise"] = np.random.default_rng(2).normal(size=len(df))
+    fitted = cross_validate(
+        DecisionTreeRegressor(random_state=0), df[["x", "noise"]], df.y, return_estimator=True, return_indices=True
+    )
+
+    def held_out(d):
+        fold = np.asarray(d.index) // 48
+        return np.choose(fold, [model.predict(d[["x", "noise"]]) for model in fitted["estimator"]])
+
+    table = df.explain.permutation_importance(pdprof.folds(fitted), "y", repeats=30)
+    assert_near(table.loc["x"], over_all_pairs(df, held_out, ["x"], np.ones(len(df))))
+    assert abs(table.importance["noise"]) < 0.5
+
+
+@pytest.mark.filterwarnings("ignore:.*held out by no fold")
+@pytest.mark.parametrize("as_folds", [False, True])
+def test_the_tree_engine_gives_plain_predictions_answer(df, as_folds):
     df = df.assign(level=df.level.astype("category"), z=df.z.mask(df.w == 1))
     model = HistGradientBoostingRegressor(max_iter=20).fit(df[["x", "z", "level"]], df.y)
+    if as_folds:  # which hold some rows out twice, and some never
+        options = {
+            "cv": ShuffleSplit(3, test_size=0.4, random_state=0),
+            "return_estimator": True,
+            "return_indices": True,
+        }
+        model = pdprof.folds(cross_validate(model, df[["x", "z", "level"]], df.y, **options))
     fast, plain = (df.explain.permutation_importance(model, "y", engine=engine) for engine in ("trees", "predict"))
     assert (fast.attrs["engine"], plain.attrs["engine"]) == ("trees", "predict")
     pd.testing.assert_frame_equal(fast, plain, rtol=1e-9)

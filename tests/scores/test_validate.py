@@ -6,6 +6,7 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import GammaRegressor, LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.model_selection import KFold, cross_val_predict, cross_validate
 
 import pdprof
 from pdprof import PdprofWarning
@@ -163,6 +164,15 @@ def test_classes(claims):
     assert one["auc"] == pytest.approx(metrics.roc_auc_score(claims.label == "many", probabilities[:, 0]))
     with pytest.raises(ValueError, match=r"gives 3\. Pick one with output="):
         claims.explain.validate(model, "label", loss="squared")
+
+
+def test_folds_are_scored_out_of_fold(claims):
+    X, folds = claims[["pred", "pb"]], KFold(4, shuffle=True, random_state=0)
+    fitted = cross_validate(PoissonRegressor(), X, claims.y, cv=folds, return_estimator=True, return_indices=True)
+    held_out = cross_val_predict(PoissonRegressor(), X, claims.y, cv=folds)
+    same(claims.explain.validate(pdprof.folds(fitted), "y"), claims.explain.validate(held_out, "y", loss="poisson"))
+    ds = claims.explain.calibration(pdprof.folds(fitted), "y", "g")
+    np.testing.assert_allclose(ds.expected, pd.Series(held_out).groupby(claims.g).mean())
 
 
 @pytest.mark.parametrize(
