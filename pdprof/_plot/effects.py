@@ -107,7 +107,8 @@ def _value_name(effects: Effects, labels: Labels) -> str:
         name = start + subject + units_note(attrs, with_units=effects.kinds == {""})
     if not attrs.get("versus"):
         return name
-    other = labels(attrs["versus_label"]) if "versus_label" in attrs else f"the first {attrs['versus']}"
+    first = attrs.get("versus_label", f"the first {attrs['versus']}")
+    other = ", ".join(map(labels, first)) if isinstance(first, tuple) else labels(first)
     return f"{name}, {'over' if effects.is_ratio else 'minus'} that for {other}"
 
 
@@ -116,7 +117,20 @@ def _entries(effects: Effects, looks: Looks, labels: Labels) -> Entries:
     entries = looks.entries({dim: names_along(ds, dim, labels) for dim in looks.dims}, lines=False, markers=True)
     if effects.shared:
         entries.append((looks.handle({}, not looks.dims, lines=False, markers=not looks.dims), effects.shared))
-    if "lower" in ds:
-        text = band_name(ds.attrs.get("ci"), ds.attrs.get("uncertainty", ""), ds.attrs.get("uncertainty_source", ""))
-        entries.append((Line2D([], [], color=foreground() if looks.dims else looks.palette[0]), text))
-    return entries
+    return entries + _intervals(ds, looks, labels) if "lower" in ds else entries
+
+
+def _intervals(ds: xr.Dataset, looks: Looks, labels: Labels) -> Entries:
+    """One entry, or one for each model where their errors have different sources."""
+
+    def entry(where: Where, whose: str, source: str) -> tuple[Line2D, str]:
+        colour = looks.colour(where) if looks.hue is None or looks.hue in where else foreground()
+        text = band_name(ds.attrs.get("ci"), ds.attrs.get("uncertainty", ""), source)
+        return Line2D([], [], color=colour), whose + text
+
+    sources = {str(model): source for model, source in ds.attrs.get("uncertainty_sources", {}).items()}
+    models = [str(model) for model in ds["model"].values] if "model" in ds.coords else []
+    if not models or not set(models) <= set(sources):
+        return [entry({}, "", ds.attrs.get("uncertainty_source", ""))]
+    names = names_along(ds, "model", labels)
+    return [entry({"model": index}, f"{names[index]}: ", sources[model]) for index, model in enumerate(models)]

@@ -56,6 +56,7 @@ def read_effects(table: pd.DataFrame, options: Options, most_dodged: int) -> Eff
     headed = in_rows if is_one_contrast and listed else []
     single = [dim for dim in ("model", "group") if dim in codes and dim not in dims]
     contrasts = ds["contrast"].values[codes["contrast"]] if "contrast" in codes else [""]
+    kinds = {str(text) if text in ("slope", "elasticity") else "" for text in contrasts}
     return Effects(
         ds=ds.assign({name: (("row", *apart), one) for name, one in zip(values.columns, cells, strict=True)}),
         options=replace(options, hue=hue if hue in apart else None),
@@ -64,8 +65,8 @@ def read_effects(table: pd.DataFrame, options: Options, most_dodged: int) -> Eff
         boundaries=np.flatnonzero(codes.iloc[firsts].filter(["variable"]).diff().fillna(0).any(axis=1)).tolist(),
         shared=", ".join(names_along(ds, dim, options.labels)[0] for dim in single),
         output=ds["output"].item() if ds.sizes.get("output") == 1 else attrs.get("output"),
-        is_ratio=_is_ratio(table),
-        kinds={str(text) if text in ("slope", "elasticity") else "" for text in contrasts},
+        is_ratio=kinds == {""} and _is_ratio(table),
+        kinds=kinds,
     )
 
 
@@ -151,7 +152,9 @@ def _with_own_intervals(values: pd.DataFrame) -> pd.DataFrame:
 
 
 def _row_names(ds: xr.Dataset, rows: pd.DataFrame, dims: list[str], labels: Labels) -> list[str]:
-    long_names, units = ds.attrs.get("long_names", {}), ds.attrs.get("units", {})
+    long_names, units = (
+        {str(variable): text for variable, text in ds.attrs.get(name, {}).items()} for name in ("long_names", "units")
+    )
     others = {dim: names_along(ds, dim, labels) for dim in dims if dim not in _ROW}
     names = []
     for _, row in rows.iterrows():

@@ -141,7 +141,7 @@ def _bins(predicted: Array) -> Array:
     """About as many rows in each. Equal predictions stay together, and no bin is so small as to show a row."""
     _, value, counts = np.unique(predicted, return_inverse=True, return_counts=True)
     rows, so_far = len(predicted), np.cumsum(counts)
-    wanted = int(np.clip(np.sqrt(rows) / 3, 2, _MOST_BINS))
+    wanted = int(np.clip(np.sqrt(rows) / 2, 2, _MOST_BINS))
     cuts = [0]
     for cut in so_far[np.searchsorted(so_far, rows * np.arange(1, wanted) / wanted)].tolist():
         if min(cut - cuts[-1], rows - cut) >= _LEAST_BIN_ROWS:

@@ -26,7 +26,7 @@ from pdprof._stats.arrays import Array
 
 _MOST_LINES = 10
 _NARROWEST_MAP = 1.4  # inches
-_WIDE_CELL = 0.2  # of the axis
+_WIDE_CELL = 0.25  # of the axis
 _ROUNDING = 1e-5  # of the mean prediction, in a model that computes in float32
 
 

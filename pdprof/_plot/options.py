@@ -102,5 +102,5 @@ class Options:
             return height * self.aspect, height
         columns = self.columns(panels)
         width = (self.width / MM_PER_INCH - MARGIN) / columns
-        tallest = 3.0 if panels == 1 else 2.2 if panels == columns else 1.6
+        tallest = 3.0 if panels == 1 else 2.2 if panels == columns else 1.75
         return width, self.height or min(max(width / self.aspect + 0.45, 1.6), tallest)

@@ -63,6 +63,8 @@ def ordered(ds: xr.Dataset, options: Options) -> tuple[xr.Dataset, Options]:
     if "group" in dims and "by" in ds.attrs and ds.attrs["by"] not in levels:
         dims.setdefault(ds.attrs["by"], "group")
     choices = {name: ds[dim].values.tolist() for name, dim in dims.items()}
+    if "bin" in ds.dims and (binned := ds["bin"].attrs.get("variable")) and ds["left"].isnull().all():
+        dims[binned], choices[binned] = "bin", ds["label"].values.tolist()
     positions = chosen_positions(options.order, choices | {k: v for k, v in levels.items() if k not in choices})
     ds = ds.isel({dims[name]: chosen for name, chosen in positions.items() if name in dims})
     rest = {name: chosen for name, chosen in positions.items() if name == "variable" or name not in dims}

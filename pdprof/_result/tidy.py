@@ -4,6 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from pdprof._result.band import MEANING
+from pdprof._result.calibration import is_calibration
 from pdprof._result.layout import LEADING
 from pdprof._result.reading import opened
 
@@ -25,6 +26,8 @@ def to_frame(ds: xr.Dataset) -> pd.DataFrame:
     frame = ds.to_dataframe(dims).reset_index()
     if "point" in ds.dims:
         frame = frame[frame["grid"].notna()]
+    if is_calibration(ds) and "label" in frame:
+        frame = frame[(frame["label"] != "") | (frame["n"] > 0)]
     if {"row_group", "group"} <= set(frame.columns):
         own, shown = frame["row_group"], frame["group"]
         is_own = (own == shown) | (own.isna() & shown.isna())
@@ -33,7 +36,7 @@ def to_frame(ds: xr.Dataset) -> pd.DataFrame:
         of_rows = [name for name in frame.columns if name == "ice" or name.startswith("row")]
         frame = frame[is_own | is_bare]
         frame = frame.assign(**{name: frame[name].where(is_own[frame.index]) for name in of_rows})
-    first = [name for name in (*LEADING, "variable", "grid", "label") if name in frame.columns]
+    first = [name for name in (*LEADING, "variable", "grid", "bin", "label") if name in frame.columns]
     rest = [name for name in frame.columns if name not in first and name not in _BOOKKEEPING]
     frame = frame[first + rest].reset_index(drop=True)
     frame.attrs = {name: ds.attrs[name] for name in MEANING if name in ds.attrs}

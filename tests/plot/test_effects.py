@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 
 import pdprof
 from tests.plain import close
@@ -100,3 +101,21 @@ def test_tables_that_cannot_be_drawn_as_they_are():
     for bad, message in ((table[:0], "no rows"), (pd.concat([table, table]), "same labels"), (table.T, "estimate")):
         with pytest.raises(ValueError, match=message):
             bad.explain.plot_effects()
+
+
+def test_each_model_names_the_source_of_its_interval():
+    table = table_of(model=["glm", "gbm"])
+    table.attrs["uncertainty_sources"] = {"glm": "delta method", "gbm": "5 folds"}
+    assert legend_of(table[::-1].explain.plot_effects())[2:] == ["gbm: 90%, 5 folds", "glm: 90%, delta method"]
+
+
+def test_a_regressions_slope_and_band_from_the_data_to_the_figure(frame):
+    fit = smf.ols("z ~ x", frame).fit()
+    ax = frame.explain.effects(fit, "x", "slope", ci=0.95).explain.plot_effects().axes[0]
+    close(ax.collections[0].get_segments()[0][:, 0], fit.conf_int().loc["x"], 1e-5)
+    assert label_of(ax.xaxis) == "slope of predicted z"
+    ds = frame.explain.profile(fit, "x", grid=[0, 1], ci=0.95, uncertainty="model").explain.center("first")
+    figure = ds.explain.plot()
+    corners = figure.axes[0].collections[0].get_paths()[0].vertices
+    close(np.unique(corners[:, 1]), [0, *fit.conf_int().loc["x"]], 1e-5)
+    assert "95%, delta method" in legend_of(figure)

@@ -109,3 +109,9 @@ def test_axes_that_can_be_read_only_once(ds):
     _, axes = plt.subplots(2, 2)
     ds.explain.plot(ax=(ax for ax in axes.flat), order=["x", "count"])
     assert [ax.get_xlabel() for ax in axes.flat] == ["x", "count", "", ""]
+
+
+def test_the_order_of_a_calibrations_levels(frame):
+    ax = frame.explain.calibration("x", "z", "level").explain.plot(order=["d", "a"]).axes[0]
+    assert ticks_of(ax.xaxis) == ["d", "a"]
+    close(ax.lines[-1].get_ydata(), frame.groupby("level").z.mean()[["d", "a"]])

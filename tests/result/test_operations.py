@@ -103,3 +103,9 @@ def test_compare_warns_of_unlike_results_and_names_unlike_kinds(frame):
         pdprof.compare({"a": ds.explain.center(), "b": ds.explain.center("first")})
     figure = pdprof.compare({"a": ds, "b": frame.explain.profile(additive, "x", "al")}).explain.plot()
     assert legend_of(figure)[:2] == ["a: partial dependence", "b: accumulated local effect + mean prediction"]
+
+
+def test_a_calibrations_table_has_no_padding(frame):
+    table = frame.explain.calibration({"fine": "x", "coarse": frame.x > 0}, "z", bins=4).explain.to_frame()
+    assert list(table)[:3] == ["model", "bin", "label"]
+    assert table.groupby("model").size().to_dict() == {"coarse": 2, "fine": 4}
