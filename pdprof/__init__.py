@@ -13,6 +13,7 @@ from pdprof._explain.permutation import permutation_importance
 from pdprof._explain.predict import predict
 from pdprof._explain.profile import profile
 from pdprof._explain.refit import refit
+from pdprof._explain.regions import regions
 from pdprof._models.fits import Folds, Refits, folds
 from pdprof._models.wrap import wrap
 from pdprof._plot import plot_corr, plot_effects, plot_fit
@@ -46,6 +47,7 @@ __all__ = [
     "profile",
     "r2",
     "refit",
+    "regions",
     "report",
     "score",
     "validate",

@@ -15,6 +15,7 @@ from pdprof._explain.permutation import permutation_importance
 from pdprof._explain.predict import predict
 from pdprof._explain.profile import profile
 from pdprof._explain.refit import refit
+from pdprof._explain.regions import regions
 from pdprof._plot import plot, plot_corr, plot_effects, plot_fit
 from pdprof._report import report
 from pdprof._result.center import center
@@ -60,6 +61,7 @@ class _TableAccessor(_Accessor):
     joint_profile = _method(joint_profile)
     interactions = _method(interactions)
     diagnose = _method(diagnose)
+    regions = _method(regions)
     plot_corr = _method(plot_corr)
     plot_effects = _method(plot_effects)
     plot_fit = _method(plot_fit)

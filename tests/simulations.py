@@ -86,8 +86,33 @@ def is_diagnosed(design, interacts, rows, seed):
         return d.a + np.sin(d.a) + b + d.c / 2 + interacts * d.a * b
 
     found = pdprof.diagnose(df, model, progress=False).loc[["a", "b", "c"]]
-    verdicts = found[["correlated", "interacting"]].to_numpy().tolist()
-    return verdicts == [[is_dependent, interacts]] * 2 + [[False, False]]
+    verdict = "varies" if interacts else "agree"
+    pair = [[is_dependent, interacts, verdict, other if interacts else None] for other in "ba"]
+    columns = ["correlated", "interacting", "verdict", "interacts_with"]
+    return found[columns].to_numpy().tolist() == [*pair, [False, False, "agree", None]]
+
+
+def wrong_verdicts(rows, seed):
+    """On a table with a variable for each verdict. The result holds what was said of those that were misjudged."""
+    rng = np.random.default_rng(seed)
+    df = pd.DataFrame(rng.uniform(-1, 1, (rows, 5)), columns=["switch", "faint", "part", "rest", "angle"])
+    df["x"], df["twin"] = _normal_pair(rng, rows, 0.9)
+    df = df.assign(total=df.part + df.rest, sin=np.sin(3 * df.angle), cos=np.cos(3 * df.angle)).drop(columns="angle")
+
+    def model(d):
+        return d.x * np.sign(d.switch) + d.twin + d.faint / 100 + d.part + d.total - d.rest / 2 + d.sin + d.cos
+
+    truth = {
+        "x": ("varies", "switch", ()),
+        "switch": ("varies", "x", ()),
+        "twin": ("agree", None, ()),
+        "faint": ("negligible", None, ()),
+        "total": ("linked", None, ("part", "rest")),
+        "part": ("linked", None, ("rest", "total")),
+        "sin": ("linked", None, ("cos",)),
+    }
+    found = pdprof.diagnose(df, model, list(truth), progress=False)[["verdict", "interacts_with", "linked_to"]]
+    return {label: tuple(row) for label, row in found.iterrows() if tuple(row) != truth[label]}
 
 
 def mean_support(r, unrelated, rows=2000):

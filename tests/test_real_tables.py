@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 
+import pdprof
 from tests.plain import close, curves, one_hot, r_table
 
 
@@ -15,7 +16,8 @@ def test_ames_through_a_one_hot_pipeline():
     ames = r_table("modeldata", "ames")
     inputs = ames.drop(columns=["rownames", "Sale_Price"])
     model = one_hot(inputs, RandomForestRegressor(8, max_depth=8, random_state=0)).fit(inputs, ames.Sale_Price)
-    ds = ames.explain.profile(model, None, ["all", "individual"], rows=5, target="Sale_Price")
+    with pytest.warns(pdprof.PdprofWarning, match="'Gr_Liv_Area' is tied to 'First_Flr_SF', 'Second_Flr_SF' by a sum"):
+        ds = ames.explain.profile(model, None, ["all", "individual"], rows=5, target="Sale_Price")
     assert ds["variable"].values.tolist() == list(inputs)
     assert (ds.yhat.notnull() == ds.grid.notnull()).all()
     for name in ("Gr_Liv_Area", "Central_Air", "Pool_Area"):

@@ -1,26 +1,23 @@
 """`diagnose`: which profile to trust for each variable."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from pdprof._explain.advice import advise
-from pdprof._explain.profile.neighbours import Partner
-from pdprof._explain.profile.request import Request
+from pdprof._explain.diagnosis.advice import advise
+from pdprof._explain.diagnosis.evidence import gather_evidence
+from pdprof._explain.profile.request import Request, check_tolerance
 from pdprof._explain.profile.run import Profiles, run_profile
 from pdprof._inputs.roles import Roles
 from pdprof._run.drawing import in_memory
 from pdprof._run.setup import Options, Setup
-from pdprof._stats.arrays import Array, divide
-from pdprof._stats.placement import curve_mean, interpolated_sd
 from pdprof._types import Columns, Data, EngineName, Output, PerRow, Scale
 
-EVIDENCE = Request(("partial", "local", "accumulated"), support=True, heterogeneity=True)
+EVIDENCE = Request(("partial", "local", "accumulated"), support=True, heterogeneity=True, warns_of_links=False)
 MOST_LAZY_ROWS = 50_000
-_LEAST_ASSOCIATION = 0.3
-_LEAST_HETEROGENEITY = 0.1
+_SETTINGS = ("scale", "engine", "sample", "seed", "exposure", "tolerance")
+_FIGURES = ("importance", "ld_gap", "al_gap", "heterogeneity", "extrapolation")
 
 
 def diagnose(
@@ -35,11 +32,12 @@ def diagnose(
     output: Output = None,
     scale: Scale | None = None,
     sample: int | None = None,
+    tolerance: float | None = None,
     seed: int = 0,
     engine: EngineName = "auto",
     progress: bool | None = None,
 ) -> pd.DataFrame:
-    """Say for each variable whether it is correlated or interacting, and so which profile to trust.
+    """Say for each variable whether its profiles can be trusted, and what to do if not.
 
     The arguments are those of `profile`, for one model. `scale` defaults to the link where the model has
     one, and is recorded in ``attrs``. Several outputs are pooled. A Dask frame is sampled, by default to
@@ -55,71 +53,60 @@ def diagnose(
           individual curves stray from partial dependence in shape, over the predictions' standard deviation.
         - ``extrapolation``: the share of the rows behind partial dependence that lie far from real data.
         - ``partner``: the other input most associated with it.
-        - ``correlated``, ``interacting``, and one sentence of ``advice``.
+        - ``correlated``, ``interacting``, and ``advice``, which puts the verdict into words.
+        - ``verdict``, the first of these that applies: "unknown" (the model gives NaN), "negligible", "linked"
+          (other inputs determine it), "varies" (its effect differs between rows), "differ" and "agree" (said
+          of partial dependence and the accumulated profile).
+        - ``linked_to``: the inputs that it cannot move without, as a tuple.
+        - ``interacts_with``: for an interacting variable, the input that most changes its effect, or None.
+        - ``response_importance``: ``importance`` in the response's units, whatever the scale.
+        - ``rows_used``, where a `tolerance` is given.
 
     Examples
     --------
-    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 1000))
-    >>> df = pd.DataFrame({"a": a, "near_a": a + noise / 2, "b": b})
-    >>> df.explain.diagnose(lambda d: 2 * d.a + d.near_a + d.b * d.a)[["correlated", "interacting"]]
+    >>> import numpy as np
+    >>> a, b, c, noise = np.random.default_rng(0).normal(size=(4, 1000))
+    >>> df = pd.DataFrame({"a": a, "near_a": a + noise / 2, "b": b, "c": c, "c2": c**2})
+    >>> table = df.explain.diagnose(lambda d: 3 * d.a + 2 * d.near_a + d.b * d.a + d.c2 + d.c / 2)
+    >>> table[["verdict", "partner", "interacts_with", "linked_to"]].loc[["a", "near_a", "c"]]
     ... # doctest: +NORMALIZE_WHITESPACE
-              correlated  interacting
+             verdict partner interacts_with linked_to
     variable
-    a               True         True
-    near_a          True        False
-    b              False         True
+    a         varies  near_a              b        ()
+    near_a     agree       a           None        ()
+    c         linked      c2           None     (c2,)
     """
     if isinstance(model, Mapping):
         raise TypeError("diagnose takes one model, not a dict. Call it once for each.")
+    check_tolerance(tolerance)
     options = Options(features, categorical, output, scale, sample, seed, engine, progress)
     setup = Setup.of(data, model, var, Roles.given(weights=weights, exposure=exposure), options)
     if setup.table.lazy:
         setup, _ = in_memory(setup, MOST_LAZY_ROWS)
-    return diagnose_profiles(run_profile(setup, EVIDENCE))
+    return diagnose_profiles(run_profile(setup, replace(EVIDENCE, tolerance=tolerance)))
 
 
 def diagnose_profiles(profiles: Profiles) -> pd.DataFrame:
-    """For the result of `EVIDENCE`."""
-    labels = pd.Index([grid.label for grid in profiles.grids], name="variable", tupleize_cols=False)
-    rows = [_row(profiles, index) for index in range(len(labels))]
-    table = pd.DataFrame(rows, labels)
-    table["partner"] = pd.Series([row["partner"] for row in rows], labels, object)  # integer labels stay integers
+    """For the result of `EVIDENCE` on a table in memory."""
+    found = gather_evidence(profiles)
+    index = pd.Index([one.label for one in found], name="variable", tupleize_cols=False)
+
+    def labels(values: list[object]) -> pd.Series:
+        return pd.Series(values, index, object)  # so that integer labels stay integers
+
+    table = pd.DataFrame({name: [getattr(one.figures, name) for one in found] for name in _FIGURES}, index).assign(
+        partner=labels([one.partner for one in found]),
+        correlated=[one.correlated for one in found],
+        interacting=[one.figures.interacting for one in found],
+        advice=[advise(one) for one in found],
+        verdict=[one.verdict for one in found],
+        linked_to=labels([one.link.others if one.link else () for one in found]),
+        interacts_with=labels([one.interacts_with for one in found]),
+        response_importance=[one.response_importance for one in found],
+    )
+    if "rows_used" in profiles.dataset:
+        table["rows_used"] = profiles.dataset["rows_used"].values
     table = table.sort_values("importance", ascending=False, kind="stable")
     settings = profiles.dataset.attrs
-    table.attrs = {key: settings[key] for key in ("scale", "engine", "sample", "seed") if key in settings}
+    table.attrs = {key: settings[key] for key in _SETTINGS if key in settings}
     return table
-
-
-def _row(profiles: Profiles, index: int) -> dict[str, Any]:
-    grid = profiles.grids[index]
-    one = profiles.dataset.isel(variable=index, point=slice(len(grid)))
-    partial, local, accumulated = (one["yhat"].sel(kind=kind).values for kind in ("partial", "local", "accumulated"))
-    weight, overlap = one["weight"].values, one["weight_overlap"].values
-
-    def pooled(variances: Array | None) -> float:
-        return float(np.sqrt(np.mean(np.asarray(variances))))
-
-    with np.errstate(invalid="ignore"):
-        importance, ld_gap, al_gap = (
-            pooled(interpolated_sd(curve, weight, overlap) ** 2)
-            for curve in (accumulated, local - partial, accumulated - partial)
-        )
-    scatter, sd = pooled(curve_mean(profiles.heterogeneity[index][0].T, weight)), pooled(profiles.prediction_variance)
-    # A constant prediction has a standard deviation made of rounding errors, and nothing to scale.
-    sd = 0.0 if sd <= 1e-13 * np.abs(one["baseline"].values).max() else sd
-    share, ld_gap, al_gap, heterogeneity = divide(np.array([importance, ld_gap, al_gap, scatter]), sd, 0.0).tolist()
-    partners: list[Partner] = profiles.neighbours.partners(grid.label) if profiles.neighbours else []
-    tied = [one for one in partners if one.is_real and one.association.strength >= _LEAST_ASSOCIATION]
-    # Mutual information would favour an input that matches exactly in some rows over one that follows in all.
-    best = max(tied, key=lambda one: round(one.association.correlation, 9), default=next(iter(partners), None))
-    row = {
-        "importance": importance,
-        "ld_gap": ld_gap,
-        "al_gap": al_gap,
-        "heterogeneity": heterogeneity,
-        "extrapolation": float(1 - one["support"].values.mean()),
-        "partner": best and best.label,
-        "correlated": bool(tied),
-        "interacting": heterogeneity >= _LEAST_HETEROGENEITY,
-    }
-    return row | {"advice": advise(row, share, is_constant=len(grid) == 1)}

@@ -57,3 +57,9 @@ def cross_table(first: Array, second: Array, shape: tuple[int, int], weights: Ar
 def weighted_centre(values: Array, weights: Array) -> Array:
     """`values` less their weighted mean along the first axis."""
     return np.asarray(values - np.tensordot(weights / weights.sum(), values, axes=1))
+
+
+def pooled_sd(values: Array, weights: Array) -> float:
+    """Of (row, output): the root of the outputs' mean variance."""
+    with np.errstate(invalid="ignore"):
+        return float(np.sqrt(np.average(np.mean(weighted_centre(values, weights) ** 2, axis=1), weights=weights)))

@@ -1,14 +1,17 @@
 """How strongly two columns of any type depend on each other, in any shape."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
 
-from pdprof._stats.arrays import Array, cross_table, frequency_ranks, tied_ranks
+from pdprof._stats.arrays import Array, divide, frequency_ranks, tied_ranks
 
 _LEAST_LEVEL_ROWS = 5
 _FALSE_ALARMS = 0.001  # per variable, shared among the inputs that it is compared with
+_MOST_COMPARED = 100  # closely, with one variable
+_BLOCK_VALUES = 2**16  # so that a block's codes and tables stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -39,18 +42,85 @@ def coarse_codes(values: Array, usable: Array, ordered: bool, counts: Array) -> 
     return np.where(rows >= _LEAST_LEVEL_ROWS, np.minimum(frequency_ranks(rows), 3 * bins), 3 * bins)[values]
 
 
-def associate(first: Array, second: Array, counts: Array) -> Association:
-    """Linfoot's coefficient, sqrt(1 - exp(-2 I)), from the mutual information I of two coded columns."""
-    table = cross_table(first, second, (first.max() + 1, second.max() + 1), counts)
-    table = table[table.any(axis=1)][:, table.any(axis=0)]
-    freedom, n = (table.shape[0] - 1) * (table.shape[1] - 1), table.sum()
-    if not freedom:
-        return Association(0.0, 1.0, 0.0)
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / n
-    residuals = (table - expected) / np.sqrt(expected)
-    likelihood_ratio = 2 * scipy.special.rel_entr(table, expected).sum()
+class Associations:
+    """Of each column with the others. `codes` is by (column, row), as `coarse_codes` gives them."""
+
+    def __init__(self, codes: Array, counts: Array) -> None:
+        self.codes, self.counts = codes, counts
+        self.sizes = codes.max(axis=1) + 1
+        self._rough: dict[int, Array] = {}
+
+    def of(self, own: int) -> dict[int, Association]:
+        """By column: all the others; or, in a wide table, those that may be real and the strongest of the rest."""
+        others = np.delete(np.arange(len(self.codes)), own)
+        if len(others) > _MOST_COMPARED:
+            rough = self._rough_strengths(own)[others]
+            kept = int(np.clip(np.count_nonzero(rough > 1) + 5, 0, _MOST_COMPARED))
+            others = others[np.argsort(-rough, kind="stable")[:kept]]
+        found: dict[int, Association] = {}
+        for block in self._blocks(others):
+            found |= zip(block.tolist(), _associations(self._tables(own, block)), strict=True)
+        return found
+
+    def _blocks(self, columns: Array) -> list[Array]:
+        size = max(_BLOCK_VALUES // self.codes.shape[1], 1)
+        return [columns[start : start + size] for start in range(0, len(columns), size)]
+
+    def _tables(self, own: int, others: Array) -> Array:
+        """By (other column, own code, its code)."""
+        shape = (len(others), self.sizes[own], self.sizes[others].max())
+        cells = self.codes[others]
+        cells += self.codes[own] * shape[2]
+        cells += np.arange(len(others))[:, None] * (shape[1] * shape[2])
+        counts = None if self._is_plain else np.tile(self.counts, len(others))
+        return np.bincount(cells.ravel(), counts, np.prod(shape)).reshape(shape)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return bool((self.counts == 1).all())
+
+    @cached_property
+    def _margins(self) -> tuple[Array, Array]:
+        """By column: the sum of n ln n over its codes, and how many of those occur."""
+        totals = [np.bincount(codes, self.counts) for codes in self.codes]
+        return np.array([_sum_n_log_n(one) for one in totals]), np.array([np.count_nonzero(one) for one in totals])
+
+    def _rough_strengths(self, own: int) -> Array:
+        """By column, in single precision, and 1 more where it may be real. A pair is counted only once."""
+        rough = np.zeros(len(self.codes), np.float32)
+        rough[list(self._rough)] = [known[own] for known in self._rough.values()]
+        is_new = np.ones(len(self.codes), bool)
+        is_new[list(self._rough)] = False
+        new, n, (margins, occurring) = np.flatnonzero(is_new), self.counts.sum(), self._margins
+        cells = [_sum_n_log_n(self._tables(own, block).reshape(len(block), -1)) for block in self._blocks(new)]
+        if cells:
+            ratio = 2 * (np.concatenate(cells) - margins[new] - margins[own] + n * np.log(n))
+            freedom = (occurring[new] - 1) * (occurring[own] - 1)
+            p = scipy.special.chdtrc(np.maximum(freedom, 1), np.maximum(ratio, 0))
+            rough[new] = _strength(ratio, freedom, n) + (p < 2 * _FALSE_ALARMS / len(self.codes))
+        self._rough[own] = rough
+        return rough
+
+
+def _sum_n_log_n(counts: Array) -> Array:
+    counts = counts.astype(np.float32)
+    return np.asarray(np.einsum("...k,...k->...", counts, np.log(counts + np.float32(1e-30))), float)
+
+
+def _strength(likelihood_ratio: Array, freedom: Array, n: Array) -> Array:
+    """Linfoot's coefficient, sqrt(1 - exp(-2 I)), from the mutual information I less what chance alone gives."""
+    return np.asarray(np.sqrt(-np.expm1(-np.maximum(likelihood_ratio - freedom, 0) / n)))
+
+
+def _associations(tables: Array) -> list[Association]:
+    first, second, n = tables.sum(axis=2), tables.sum(axis=1), tables.sum(axis=(1, 2))
+    freedom = (np.count_nonzero(first, axis=1) - 1) * (np.count_nonzero(second, axis=1) - 1)
+    expected = first[:, :, None] * second[:, None] / n[:, None, None]
+    residuals = divide(tables - expected, np.sqrt(expected), 0.0)
+    likelihood_ratio = 2 * scipy.special.rel_entr(tables, expected).sum(axis=(1, 2))
     # Each statistic overstates the evidence on some kind of sparse table, so the smaller one decides.
-    evidence = max(min(likelihood_ratio, (residuals**2).sum()), 0)
-    information = max(likelihood_ratio - freedom, 0) / (2 * n)  # less what chance alone gives
-    strength, p = np.sqrt(-np.expm1(-2 * information)), scipy.special.chdtrc(freedom, evidence)
-    return Association(float(strength), float(p), float(np.linalg.norm(residuals, 2) / np.sqrt(n)))
+    evidence = np.maximum(np.minimum(likelihood_ratio, (residuals**2).sum(axis=(1, 2))), 0)
+    strength, p = _strength(likelihood_ratio, freedom, n), scipy.special.chdtrc(np.maximum(freedom, 1), evidence)
+    correlation = np.linalg.norm(residuals, 2, axis=(1, 2)) / np.sqrt(n)
+    found = np.where(freedom > 0, [strength, p, correlation], [[0.0], [1.0], [0.0]])
+    return [Association(*one) for one in found.T.tolist()]

@@ -1,12 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import mutual_info_score
+from sklearn.svm import LinearSVC
 
 import pdprof
-from tests.plain import close, curves, one_hot, r_table
-from tests.simulations import DESIGNS, is_diagnosed
+from tests.plain import Counting, close, curves, one_hot, r_table
+from tests.simulations import DESIGNS, is_diagnosed, wrong_verdicts
 
 
 @pytest.mark.parametrize("interacts", [False, True])
@@ -48,7 +51,8 @@ def test_living_area_and_rooms_are_correlated_in_ames():
     table = ames.explain.diagnose(model, ["TotRms_AbvGrd", "Gr_Liv_Area", "noise"])
     assert table.correlated.to_dict() == {"Gr_Liv_Area": True, "TotRms_AbvGrd": True, "noise": False}
     assert table.partner[["TotRms_AbvGrd", "Gr_Liv_Area"]].tolist() == ["Gr_Liv_Area", "TotRms_AbvGrd"]
-    assert "accumulated" in table.advice["Gr_Liv_Area"]
+    assert table.verdict["Gr_Liv_Area"] == "linked"
+    assert table.linked_to[["Gr_Liv_Area", "TotRms_AbvGrd"]].tolist() == [("First_Flr_SF", "Second_Flr_SF"), ()]
 
 
 def test_constants_and_failed_predictions_are_named(frame):
@@ -56,4 +60,94 @@ def test_constants_and_failed_predictions_are_named(frame):
     assert "constant" in df.explain.diagnose(lambda d: d.x).advice["one"]
     assert not df.explain.diagnose(lambda d: d.x * 0 + 0.1).interacting.any()
     with pytest.warns(pdprof.PdprofWarning, match="NaN"):
-        assert "Trust no profile" in df.explain.diagnose(lambda d: d.x.where(d.z < 2)).advice["x"]
+        row = df.explain.diagnose(lambda d: d.x.where(d.z < 2)).loc["x"]
+    assert (row.verdict, row.advice[:16]) == ("unknown", "Trust no profile")
+
+
+@pytest.mark.parametrize("rows", [300, 30_000])
+def test_a_variable_for_each_verdict(rows):
+    assert wrong_verdicts(rows, seed=0) == {}
+
+
+def uniform(rows=1000):
+    return pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (rows, 4)), columns=list("xuvz"))
+
+
+def test_advice_gives_sizes_in_the_units_of_the_response():
+    df = uniform(4000)
+    table = df.explain.diagnose(lambda d: 1040 * (d.x * (2 + np.sign(d.u)) + 3 * d.z))
+    # The sd of x is 0.583; its mean slope is 2080, and every row's is 1040 from that.
+    assert all(part in table.advice["x"] for part in ("with 'u'", "about 1,200", "by 610", "regions(model, 'x')"))
+    assert "about 1,800" in table.advice["z"]
+    assert table.advice["v"] == "Nothing to read: the predictions do not respond to it."
+    assert table.response_importance.equals(table.importance)
+
+    model = LogisticRegression().fit(df, 3 * df.x + np.random.default_rng(1).logistic(size=len(df)) > 0)
+    row = df.explain.diagnose(model, "x").loc["x"]
+    assert row.importance == pytest.approx(model.coef_[0, 0] * df.x.std(ddof=0))
+    assert row.response_importance == pytest.approx(model.predict_proba(df)[:, 1].std(), rel=0.02)
+    assert f"about {row.response_importance:.2g}" in row.advice
+    margin = df.explain.diagnose(LinearSVC().fit(df, df.x > 0), "x").loc["x"]
+    assert np.isnan(margin.response_importance)
+    assert "on the link scale" in margin.advice
+
+
+def test_an_effect_on_few_rows_or_none_on_average_is_not_negligible():
+    df = uniform(4000).assign(rare=lambda d: d.index == 7, gappy=lambda d: d.u.where(d.index % 5 > 0) * 0)
+    table = df.explain.diagnose(lambda d: d.z + d.rare / 2 + d.gappy.isna() + d.x * np.sign(d.u) * np.sign(d.v))
+    assert table.verdict[["rare", "gappy", "x"]].tolist() == ["agree", "agree", "varies"]
+    assert "as much as 0.5" in table.advice["rare"]
+    assert table.interacts_with["x"] in ("u", "v")
+
+
+def test_profiles_differ_under_a_mild_interaction_with_a_close_partner():
+    x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    # Over the predictions' sd of 2, AL - PD is about 0.17 x² / 2, of sd 0.06, and the curves scatter by 0.085.
+    table = pd.DataFrame({"x": x, "u": x + noise / 4}).explain.diagnose(lambda d: d.x + d.u + 0.17 * d.x * d.u)
+    assert (table.verdict["x"], table.interacts_with["x"]) == ("differ", None)
+    assert "Prefer the accumulated" in table.advice["x"]
+
+
+def test_categories_are_linked_by_any_rule():
+    shop = np.random.default_rng(0).integers(0, 12, 1000)
+    df = uniform().assign(band=lambda d: pd.cut(d.x, [-1, -0.8, 0, 1]), shop=[f"s{k}" for k in shop], rent=shop**2 % 7)
+    table = df.assign(id=[f"row{k}" for k in range(1000)]).explain.diagnose(
+        lambda d: d.x + d.u + d.band.cat.codes + d.rent + d.shop.str.len() + d.id.str.len(), ["x", "u", "band", "rent"]
+    )
+    assert table.linked_to.to_dict() == {"x": ("band",), "band": ("x",), "rent": ("shop",), "u": ()}
+
+
+def test_no_channel_of_a_spectrum_is_vouched_for():
+    meats = r_table("modeldata", "meats")
+    X = meats.filter(like="x_")
+    table = X.explain.diagnose(PLSRegression(10).fit(X, meats.fat), X.columns[::11])
+    assert set(table.verdict) <= {"linked", "negligible"}
+    assert all(table.linked_to)
+
+
+def test_a_wide_table_keeps_each_variables_partner():
+    df = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 130)))
+    df[129] += 2 * df[4]
+    wide = df.explain.diagnose(lambda d: d[4] + d[50], [4, 129, 50, 60])
+    assert wide.partner[[4, 129]].tolist() == [129, 4]
+    assert wide.correlated.to_dict() == {4: True, 129: True, 50: False, 60: False}
+    bins = df.rank().sub(0.5).mul(5 / 300).astype(int)
+    for label in (50, 60):
+        assert wide.partner[label] == max(df.columns.drop(label), key=lambda k: mutual_info_score(bins[label], bins[k]))
+
+
+def test_embeddings_and_free_text_do_not_stop_it():
+    df = uniform(300)
+    df = df.assign(vector=list(df.to_numpy()), note=[f"a note of several words on case number {k}" for k in range(300)])
+    with pytest.warns(pdprof.PdprofWarning, match="left out"):
+        table = df.explain.diagnose(lambda d: d.x * d.u + d.vector.str[2] + d.note.str.len() / 10)
+    assert (set(table.index), table.interacts_with["x"]) == (set("xuvz"), "u")
+
+
+def test_a_tolerance_spares_rows_and_keeps_the_verdicts():
+    df, model = uniform(20_000), Counting(lambda d: d.x * (3 + np.sign(d.u)) + 2 * d.z + d.v / 1000)
+    table = df.explain.diagnose(model, ["x", "z", "v"], tolerance=0.05)
+    assert table.verdict.to_dict() == {"x": "varies", "z": "agree", "v": "negligible"}
+    assert table.interacts_with["x"] == "u"
+    assert table.rows_used.max() < len(df) / 2
+    assert sum(model.batches) < 3 * 51 * len(df) / 5

@@ -12,6 +12,7 @@ import pandas as pd
 from pdprof._errors import check_choice, is_real, listing, suggestion, warn
 from pdprof._explain.effects.contrasts import Contrasts, Fixed, Moved, Range, Slope
 from pdprof._explain.effects.request import Request
+from pdprof._explain.linked import TakeLinkSample
 from pdprof._inputs.dtypes import describe, family, floats, has_levels, integers, is_numeric
 from pdprof._inputs.frame import Label, align, column
 from pdprof._inputs.grid import LevelGrid, LineGrid
@@ -34,6 +35,7 @@ class Planned(NamedTuple):
     survey: Survey
     table: Table  # with the values that any function makes
     contrasts: list[Contrasts]
+    link_rows: pd.DataFrame  # for `warn_of_links`
 
 
 def plan_contrasts(setup: Setup, request: Request) -> Planned:
@@ -43,7 +45,8 @@ def plan_contrasts(setup: Setup, request: Request) -> Planned:
     references = _references(setup, request, changes)
     given = {label: list(pair) for label, pair in changes.items() if _is_pair(pair) and _has_levels(setup, label)}
     lines = {label: _Weigh(label, _line(setup, label), setup.table.lazy) for label in setup.labels}
-    found = survey(setup, GridRule(given), lines.values())
+    linking = TakeLinkSample(setup.table.lazy)
+    found = survey(setup, GridRule(given), [*lines.values(), linking])
     table, contrasts, constant = found.results.table, [], []
     for grid in found.grids:
         weighed, change = found.results[lines[grid.label]], changes[grid.label]
@@ -62,7 +65,7 @@ def plan_contrasts(setup: Setup, request: Request) -> Planned:
         raise ValueError(f"{listing(constant)} has one value only, so there is nothing to compare. Give change=(a, b).")
     if constant:
         warn(f"{listing(constant)} left out: one value only.")
-    return Planned(found, table, contrasts)
+    return Planned(found, table, contrasts, found.results[linking].frame)
 
 
 def _has_levels(setup: Setup, label: Label) -> bool:

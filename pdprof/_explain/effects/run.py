@@ -14,6 +14,7 @@ from pdprof._explain.effects.changes import plan_contrasts
 from pdprof._explain.effects.contrasts import AFTER, BEFORE, EFFECT, Asking, Contrasts, Slope
 from pdprof._explain.effects.request import Request
 from pdprof._explain.effects.table import Found, to_table
+from pdprof._explain.linked import warn_of_links
 from pdprof._explain.shared import describe_response
 from pdprof._inputs.frame import select
 from pdprof._models.model import Predictor
@@ -34,7 +35,7 @@ _TRIED_POINTS = 8
 
 def run_effects(setup: Setup, request: Request) -> pd.DataFrame:
     request.check_fits(setup)
-    found, table, contrasts = plan_contrasts(setup, request)
+    found, table, contrasts, link_rows = plan_contrasts(setup, request)
     sweeps = [one.sweep for one in contrasts if one.sweep]
     size = Size(
         10 * found.groups.count * sum(len(one.names) for one in contrasts), "Ask for fewer groups or variables."
@@ -50,6 +51,7 @@ def run_effects(setup: Setup, request: Request) -> pd.DataFrame:
             f"the same rows with the same n, seed and cluster, as in {REFIT_IT}; or use folds of the same splits."
         )
     _warn_of_steps(study, contrasts)
+    warn_of_links(study, link_rows, [one.label for one in contrasts])
 
     predictions = study.averaged_rows * sum(len(one.names) + 1 for one in contrasts if one.sweep)
     engines = [study.engines(one.members, sweeps, predictions) for one in fits]

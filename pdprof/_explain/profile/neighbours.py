@@ -12,7 +12,7 @@ from pdprof._inputs.grid import Grid, LineGrid
 from pdprof._inputs.groups import Groups
 from pdprof._run.setup import Setup
 from pdprof._stats.arrays import Array, divide
-from pdprof._stats.association import Association, associate, coarse_codes
+from pdprof._stats.association import Association, Associations, coarse_codes
 from pdprof._stats.support import level_axis, near_real_rows, rank_axis
 
 _ASSOCIATION_ROWS = 20_000
@@ -37,16 +37,14 @@ class Neighbours:
         weights, repeats = self.sample.weights[head], self.sample.counts[head]
         # Unequal weights carry the evidence of fewer rows: Kish's effective number.
         self.counts = weights * weights.sum() / (weights**2 / repeats).sum()
-        self.codes = {
-            label: coarse_codes(one.values[head], one.usable[head], one.ordered, self.counts)
-            for label, one in self.encoded.items()
-        }
+        codes = [coarse_codes(e.values[head], e.usable[head], e.ordered, self.counts) for e in self.encoded.values()]
+        self.labels, self.associations = list(self.encoded), Associations(np.array(codes), self.counts)
         self.partners = cache(self._partners)
 
     def _partners(self, label: Label) -> list[Partner]:
         """The other inputs, most associated first."""
-        others = {k: associate(self.codes[label], codes, self.counts) for k, codes in self.codes.items() if k != label}
-        found = [Partner(other, link, link.is_real(len(others))) for other, link in others.items()]
+        others = self.associations.of(self.labels.index(label))
+        found = [Partner(self.labels[k], link, link.is_real(len(self.labels) - 1)) for k, link in others.items()]
         return sorted(found, key=lambda one: (not one.is_real, -round(one.association.strength, 9), str(one.label)))
 
     def support(self, grid: Grid) -> Array:

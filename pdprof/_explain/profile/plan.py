@@ -13,7 +13,7 @@ from pdprof._run.loop import run
 from pdprof._run.study import Study
 from pdprof._stats.accumulated import Accumulated
 from pdprof._stats.arrays import Array
-from pdprof._stats.dependence import BinnedLocal, Heterogeneity, Partial, SmoothLocal
+from pdprof._stats.dependence import BinnedLocal, Heterogeneity, Partial, Reach, SmoothLocal
 from pdprof._stats.estimator import Estimator, Kernel
 from pdprof._stats.means import Spread
 from pdprof._stats.placement import Occupancy
@@ -76,6 +76,7 @@ class VariablePlan:
             chosen["accumulated"] = Accumulated(steps, occupancy.weight, offsets, smooth, request.has_row_errors)
         if request.heterogeneity:
             chosen["heterogeneity"] = Heterogeneity(occupancy.weight.sum(axis=0))
+            chosen["reach"] = Reach()
         return chosen
 
 

@@ -35,6 +35,7 @@ class Request:
     support: bool = False
     tolerance: float | None = None
     heterogeneity: bool = False
+    warns_of_links: bool = True
 
     @classmethod
     def of(cls, kind: object, **options: Any) -> Self:

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import xarray as xr
 
+from pdprof._explain.linked import TakeLinkSample, warn_of_links
 from pdprof._explain.profile.cases import Cases
 from pdprof._explain.profile.labelling import to_dataset
 from pdprof._explain.profile.neighbours import Neighbours
-from pdprof._explain.profile.plan import make_plan
+from pdprof._explain.profile.plan import Plan, make_plan
 from pdprof._explain.profile.request import Request
-from pdprof._explain.profile.tracing import trace
+from pdprof._explain.profile.tracing import Traced, trace
 from pdprof._explain.profile.walk import Walks
 from pdprof._inputs.grid import Grid
 from pdprof._inputs.variable import GridRule
@@ -19,7 +20,6 @@ from pdprof._run.ensemble import check_size, ensembles
 from pdprof._run.setup import Setup
 from pdprof._run.study import Size, Study
 from pdprof._run.survey import Survey, survey
-from pdprof._stats.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,9 @@ class Profiles:
     dataset: xr.Dataset
     grids: list[Grid]
     neighbours: Neighbours | None
-    heterogeneity: list[Array]  # by variable: variances by (group, point, output), of the first model
-    prediction_variance: Array | None
+    study: Study
+    plan: Plan
+    traced: Traced  # of the first model
 
 
 def run_profile(setup: Setup, request: Request) -> Profiles:
@@ -38,11 +39,14 @@ def run_profile(setup: Setup, request: Request) -> Profiles:
     cases = Cases(setup, request.rows) if request.individual else None
     walks = Walks(setup, is_wanted="accumulated" in request.kinds)
     distinct = TakeDistinct(setup.inputs, with_groups=True) if request.support else None
-    found = survey(setup, GridRule(request.grid, request.spacing), [*walks.tasks, distinct])
+    linking = TakeLinkSample(setup.table.lazy) if request.warns_of_links else None
+    found = survey(setup, GridRule(request.grid, request.spacing), [*walks.tasks, distinct, linking])
     study = Study.of(setup, found, _size(found, request, cases))
     _check_covariance_size(study, request)
     fits = ensembles(study, with_errors=request.uncertainty == "model")
     check_size(fits, study, _size(found, replace(request, ci=None), None))
+    if linking:
+        warn_of_links(study, found.results[linking].frame)
 
     orders = walks.orders(found)
     plan = make_plan(study, request, cases)
@@ -53,9 +57,8 @@ def run_profile(setup: Setup, request: Request) -> Profiles:
     traced = trace(study, request, plan, fits, estimators)
 
     neighbours = Neighbours(found.results[distinct], found.groups, setup) if distinct else None
-    scatter = [one.by_kind["heterogeneity"].value for one in traced[0].curves] if request.heterogeneity else []
     dataset = to_dataset(study, request, plan, traced, orders, neighbours, fits)
-    return Profiles(dataset, found.grids, neighbours, scatter, traced[0].variance)
+    return Profiles(dataset, found.grids, neighbours, study, plan, traced[0])
 
 
 def _size(found: Survey, request: Request, cases: Cases | None) -> Size:

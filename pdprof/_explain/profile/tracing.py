@@ -122,6 +122,8 @@ def _plan_member(
 ) -> _Member:
     asked, on_all_rows = engine, estimators
     if is_sampled:
+        # A largest value has no margin of error to pursue.
+        estimators = [{kind: one for kind, one in by_kind.items() if kind != "reach"} for by_kind in estimators]
         asked = FlatEngine(engine.model, engine.sweeps, inner=engine)
         on_all_rows = [{kind: one for kind, one in by_kind.items() if kind == "local"} for by_kind in estimators]
     baseline = Baseline(asked, Spread.VARIANCE if request.heterogeneity or is_sampled else Spread.NONE)

@@ -1,0 +1,169 @@
+"""All that is known of each variable, and the verdict that follows."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import PdprofWarning
+from pdprof._explain.diagnosis.figures import LEAST_GAP, Figures, measure, size_of
+from pdprof._explain.linked import among_inputs
+from pdprof._explain.linked.search import Linked, find_links
+from pdprof._explain.profile.neighbours import Neighbours, Partner
+from pdprof._explain.profile.request import Request
+from pdprof._explain.profile.run import Profiles, run_profile
+from pdprof._explain.regions.curves import TraceRows
+from pdprof._explain.regions.inputs import Input
+from pdprof._inputs.frame import Label
+from pdprof._inputs.rows import Rows, sample_positions
+from pdprof._models.adapter import NoProbabilitiesError
+from pdprof._run.loop import run
+from pdprof._stats.arrays import Array, divide, pooled_sd
+from pdprof._stats.linked.lookup import follows_from
+from pdprof._stats.regions.effects import Effects
+from pdprof._stats.regions.modifier import Modifiers
+
+_LEAST_ASSOCIATION = 0.3
+_CLOSEST = 3  # partners, that are tried for a rule
+_RULE_ROWS = 5_000
+_SAMPLED_ROWS, _SPARING_ROWS = 2_000, 400  # without a tolerance, and with one
+_HELD_VARIABLES = 16
+
+
+@dataclass(frozen=True)
+class Evidence:
+    label: Label
+    figures: Figures
+    partner: Label
+    correlated: bool
+    link: Linked | None
+    interacts_with: Label
+    accounted: float  # the share of its curves' scatter that `interacts_with` accounts for
+    response_importance: float  # NaN for a model that has only a margin
+    response_sd: float  # of the predictions; likewise
+
+    @property
+    def verdict(self) -> str:
+        if not self.figures.is_known:
+            return "unknown"
+        if self.figures.is_negligible:
+            return "negligible"
+        if self.link:
+            return "linked"
+        if self.figures.interacting:
+            return "varies"
+        return "differ" if self.figures.al_gap >= LEAST_GAP else "agree"
+
+
+def gather_evidence(profiles: Profiles) -> list[Evidence]:
+    neighbours, model = cast(Neighbours, profiles.neighbours), profiles.study.models[0]
+    labels, figures = [grid.label for grid in profiles.grids], _with_reach(profiles, list(measure(profiles)))
+    on_link = model.scale == "link" and model.adapter.has_link
+    sizes, sd = _in_response_units(profiles) if on_link else ([one.importance for one in figures], figures[0].sd)
+    links = _links(profiles, neighbours, labels)
+    modifiers = _modifiers(profiles, [index for index, one in enumerate(figures) if one.interacting and one.is_known])
+    found = []
+    for index, label in enumerate(labels):
+        partners = neighbours.partners(label)
+        tied = _tied(partners)
+        # Mutual information would favour an input that matches exactly in some rows over one that follows in all.
+        best = max(tied, key=lambda one: round(one.association.correlation, 9), default=next(iter(partners), None))
+        partner, link, modifier = best and best.label, links.get(label), modifiers.get(index, (None, 0.0))
+        found.append(Evidence(label, figures[index], partner, bool(tied), link, *modifier, sizes[index], sd))
+    return found
+
+
+def _tied(partners: list[Partner]) -> list[Partner]:
+    return [one for one in partners if one.is_real and one.association.strength >= _LEAST_ASSOCIATION]
+
+
+def _in_response_units(profiles: Profiles) -> tuple[list[float], float]:
+    """Each variable's importance, and the predictions' standard deviation."""
+    setup, labels = profiles.study.setup, [grid.label for grid in profiles.grids]
+    rescaled = replace(setup, labels=labels, models=[setup.models[0].on_scale("response")])
+    request = Request(("accumulated",), tolerance=profiles.dataset.attrs.get("tolerance"), warns_of_links=False)
+    try:
+        # The diagnosis has given these warnings already.
+        with warnings.catch_warnings(action="ignore", category=PdprofWarning):
+            found = run_profile(rescaled, request)
+    except NoProbabilitiesError:
+        return [np.nan] * len(labels), np.nan
+    pairs = zip(found.traced.curves, found.plan.variables, strict=True)
+    sizes = [size_of(curves.by_kind["accumulated"].value[0].T, variable) for curves, variable in pairs]
+    rows = _sample(profiles)
+    return sizes, pooled_sd(found.study.models[0].predict(rows.frame), rows.weights)
+
+
+def _sample(profiles: Profiles) -> Rows:
+    rows, is_sampled = profiles.plan.table.rows.weighted(), "reach" not in profiles.traced.curves[0].by_kind
+    size = _SPARING_ROWS if is_sampled else _SAMPLED_ROWS
+    return rows.take(sample_positions(len(rows), size, profiles.study.setup.options.seed))
+
+
+def _sampled_curves(profiles: Profiles, rows: Rows, indices: list[int]) -> Iterator[tuple[int, Array]]:
+    """For the variables at these positions, by (row, point, output). A few are held at a time."""
+    for start in range(0, len(indices), _HELD_VARIABLES):
+        tasks = {index: TraceRows(profiles.traced.engine, index) for index in indices[start : start + _HELD_VARIABLES]}
+        results = run(profiles.plan.table.holding(rows), tasks.values(), "Individual curves")
+        yield from ((index, results.pop(task)) for index, task in tasks.items())
+
+
+def _with_reach(profiles: Profiles, figures: list[Figures]) -> list[Figures]:
+    """Under a tolerance it comes from a sample, and only where a verdict hangs on it."""
+    open_ones = [index for index, one in enumerate(figures) if one.is_small and np.isnan(one.reach) and one.is_known]
+    figures = figures.copy()
+    for index, curves in _sampled_curves(profiles, _sample(profiles), open_ones) if open_ones else []:
+        figures[index] = replace(
+            figures[index], reach=float(divide(np.ptp(curves, axis=1).max(), figures[index].sd, 0.0))
+        )
+    return figures
+
+
+def _links(profiles: Profiles, neighbours: Neighbours, labels: list[Label]) -> dict[Label, Linked]:
+    def find(inputs: pd.DataFrame) -> list[Linked]:
+        links, known = find_links(inputs, labels), set(inputs.columns)
+        unlinked = [label for label in labels if label in known and label not in links]
+        return [*links.values(), *filter(None, (_rule(neighbours, label, known) for label in unlinked))]
+
+    rows = profiles.study.table.rows.weighted().frame
+    return {link.label: link for link in among_inputs(find, rows, profiles.study.models[0])}
+
+
+def _rule(neighbours: Neighbours, label: Label, inputs: set[Label]) -> Linked | None:
+    """A link of any type and shape to one of its closest partners."""
+
+    def follows(target: Label, source: Label) -> bool:
+        ordered = [neighbours.encoded[one].ordered for one in (target, source)]
+        return follows_from(_numbers(neighbours, target), _numbers(neighbours, source), *ordered)
+
+    closest = [one.label for one in _tied(neighbours.partners(label)) if one.label in inputs][:_CLOSEST]
+    if source := [other for other in closest if follows(label, other)][:1]:
+        return Linked(label, tuple(source), "rule", exact=True)
+    targets = tuple(other for other in closest if follows(other, label))
+    return Linked(label, targets, "key", exact=True) if targets else None
+
+
+def _numbers(neighbours: Neighbours, label: Label) -> Array:
+    encoded = neighbours.encoded[label]
+    return np.where(encoded.usable[:_RULE_ROWS], encoded.values[:_RULE_ROWS], np.nan)
+
+
+def _modifiers(profiles: Profiles, indices: list[int]) -> dict[int, tuple[Label, float]]:
+    """For the variables at these positions, from their individual curves on a sample of the rows."""
+    if not indices:
+        return {}
+    setup = profiles.study.setup
+    rows, inputs = _sample(profiles), setup.inputs
+    bins = int(np.clip(len(rows) // 15, 3, 32))
+    modifiers = Modifiers([Input.of(rows.frame, one, setup.categorical, bins).coded for one in inputs], rows.weights)
+    found = {}
+    for index, curves in _sampled_curves(profiles, rows, indices):
+        variable = profiles.plan.variables[index]
+        effects = Effects.of_curves(curves[:, : len(variable.grid)], variable.occupancy.weight[0], rows.weights)
+        strongest = modifiers.strongest(effects, inputs.index(variable.grid.label))
+        if strongest:
+            found[index] = (inputs[strongest.column], strongest.share)
+    return found

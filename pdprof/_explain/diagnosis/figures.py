@@ -1,0 +1,77 @@
+"""How large a variable's effect is, and how far its kinds of profile lie apart."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdprof._explain.profile.plan import VariablePlan
+from pdprof._explain.profile.run import Profiles
+from pdprof._stats.arrays import Array, divide
+from pdprof._stats.placement import curve_mean, interpolated_sd
+
+# Each over the predictions' standard deviation.
+LEAST_IMPORTANCE = 0.02
+_LEAST_REACH = 0.25
+_LEAST_HETEROGENEITY = 0.1
+LEAST_GAP = 0.05
+
+
+@dataclass(frozen=True)
+class Figures:
+    """On the scale of the diagnosis. The gaps, `heterogeneity` and `reach` are over `sd`."""
+
+    sd: float  # of the predictions
+    importance: float
+    ld_gap: float
+    al_gap: float
+    heterogeneity: float
+    reach: float  # the most that it moves any row's prediction; NaN where a tolerance left rows out
+    extrapolation: float
+    is_constant: bool
+
+    @property
+    def is_known(self) -> bool:
+        return math.isfinite(self.heterogeneity + self.importance + self.sd)
+
+    @property
+    def is_small(self) -> bool:
+        return not self.sd or self.importance < LEAST_IMPORTANCE * self.sd
+
+    @property
+    def is_negligible(self) -> bool:
+        return self.is_small and self.reach < _LEAST_REACH and not self.interacting
+
+    @property
+    def interacting(self) -> bool:
+        return self.heterogeneity >= _LEAST_HETEROGENEITY
+
+
+def measure(profiles: Profiles) -> Iterator[Figures]:
+    baseline, support = profiles.traced.baseline, profiles.dataset["support"].values
+    sd = _pooled(np.asarray(profiles.traced.variance))
+    # A constant prediction has a standard deviation made of rounding errors, and nothing to scale.
+    sd = 0.0 if sd <= 1e-13 * np.abs(baseline).max() else sd
+    for index, (variable, curves) in enumerate(zip(profiles.plan.variables, profiles.traced.curves, strict=True)):
+        size = len(variable.grid)
+        partial, local, accumulated, scatter = (
+            curves.by_kind[kind].value[0, :size].T for kind in ("partial", "local", "accumulated", "heterogeneity")
+        )
+        with np.errstate(invalid="ignore"):
+            gaps = [size_of(curve - partial, variable) for curve in (local, accumulated)]
+        widest = curves.by_kind["reach"].value.max() if "reach" in curves.by_kind else np.nan
+        spreads = [_pooled(curve_mean(scatter, variable.occupancy.weight[0])), widest]
+        ld_gap, al_gap, heterogeneity, reach = divide(np.array(gaps + spreads), sd, 0.0).tolist()
+        far = float(1 - support[index, :size].mean())
+        yield Figures(sd, size_of(accumulated, variable), ld_gap, al_gap, heterogeneity, reach, far, size == 1)
+
+
+def size_of(curve: Array, variable: VariablePlan) -> float:
+    """The standard deviation of a curve, by (output, point), at the rows' own values."""
+    with np.errstate(invalid="ignore"):
+        return _pooled(interpolated_sd(curve, variable.occupancy.weight[0], variable.occupancy.overlap[0]) ** 2)
+
+
+def _pooled(variances: Array) -> float:
+    return float(np.sqrt(np.mean(variances)))

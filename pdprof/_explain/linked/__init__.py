@@ -1,0 +1,79 @@
+"""Inputs that other inputs determine, so that moving one alone makes rows that cannot exist."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pdprof._errors import warn
+from pdprof._explain.linked.search import LINK_ROWS, QUICK_ROWS, Linked, first_exact_links, sampled
+from pdprof._inputs.frame import Label, column, select
+from pdprof._models.model import Predictor
+from pdprof._run.loop import Chunk, Task
+from pdprof._run.study import Study
+from pdprof._stats.merging import Summary
+
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class LinkSample(Summary):
+    frame: pd.DataFrame
+    length: int  # of the rows that it stands for
+
+    def merge(self, other: Self) -> Self:
+        length = self.length + other.length
+        parts = [sampled(one.frame, -(-LINK_ROWS * one.length // length)) for one in (self, other) if one.length]
+        return type(self)(pd.concat(parts), length) if parts else self
+
+
+@dataclass(frozen=True, eq=False)
+class TakeLinkSample(Task[LinkSample, LinkSample]):
+    """The rows for `warn_of_links`. It can come along on the survey."""
+
+    is_lazy: bool  # in memory the rows need no copy
+
+    def summarise(self, chunk: Chunk) -> LinkSample:
+        frame = chunk.rows.weighted().frame
+        return LinkSample(sampled(frame, LINK_ROWS) if self.is_lazy else frame, len(frame))
+
+
+def warn_of_links(study: Study, rows: pd.DataFrame, moved: Collection[Label] | None = None) -> None:
+    """`rows` are all those that have weight, or the frame of a `TakeLinkSample`. By default all variables move."""
+    moved = study.setup.labels if moved is None else moved
+    found: dict[Linked, None] = {}
+    for model in study.models:
+        links = among_inputs(lambda inputs: first_exact_links(inputs, moved, _MOST_NAMED + 1), rows, model)
+        found |= dict.fromkeys(links)
+    if found:
+        named = [str(one) for one in found][:_MOST_NAMED] + (["and more"] if len(found) > _MOST_NAMED else [])
+        warn(
+            f"Some inputs are linked: {'; '.join(named)}. Moving one alone makes rows that cannot exist, so the "
+            "result misleads. Pass the columns that they were made from, and let the model derive the rest: "
+            "pdprof.wrap(model, prepare=lambda d: d.assign(...))."
+        )
+
+
+def among_inputs(find: Callable[[pd.DataFrame], list[Linked]], rows: pd.DataFrame, model: Predictor) -> list[Linked]:
+    """A function is given every column, and a link to one that it ignores, such as the target, does no harm."""
+    inputs = model.inputs
+    is_function = model.adapter.takes_all
+    responds = cache(lambda label: _responds(model, sampled(rows, QUICK_ROWS), label))
+    while inputs:
+        links = find(rows if rows.columns.tolist() == inputs else select(rows, inputs))
+        idle = {label for one in links for label in (one.label, *one.others) if is_function and not responds(label)}
+        if not idle:
+            return links
+        inputs = [label for label in inputs if label not in idle]
+    return []
+
+
+def _responds(model: Predictor, rows: pd.DataFrame, label: Label) -> bool:
+    frame = select(rows, model.columns).reset_index(drop=True)
+    shuffled = column(frame, label).sample(frac=1, random_state=0, ignore_index=True)
+    changed = frame.copy()
+    changed.isetitem(model.columns.index(label), shuffled)  # type: ignore[arg-type]
+    return not np.array_equal(model.predict(frame), model.predict(changed), equal_nan=True)

@@ -1,0 +1,91 @@
+"""`regions`: where a variable's effect differs."""
+
+import math
+from collections.abc import Mapping
+
+import xarray as xr
+
+from pdprof._errors import check_count, is_real
+from pdprof._explain.profile.request import Request, long_names
+from pdprof._explain.regions.run import Limits, run_regions
+from pdprof._inputs.roles import Roles
+from pdprof._run.setup import Options, Setup
+from pdprof._types import Columns, Data, EngineName, GridChoice, Output, PerRow, Scale
+
+
+def regions(
+    data: Data,
+    model: object,
+    var: Columns,
+    kind: str = "partial",
+    *,
+    split_on: Columns | None = None,
+    max_regions: int = 4,
+    min_share: float = 0.05,
+    min_gap: float = 0.1,
+    grid: GridChoice = None,
+    weights: PerRow | None = None,
+    exposure: PerRow | None = None,
+    features: Columns | None = None,
+    categorical: Columns | None = None,
+    output: Output = None,
+    scale: Scale | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    engine: EngineName = "auto",
+    progress: bool | None = None,
+) -> xr.Dataset:
+    """Split the rows, by rules on the other inputs, into regions within which a variable acts alike.
+
+    The risk of a set of rows is the weighted sum of squares of their centred individual curves about their
+    mean. The split that removes most of it is taken first, so long as it removes 5% of the first risk and
+    passes `min_gap`. The other arguments are those of `profile`, for one model. `scale` defaults to the link
+    where the model has one. A Dask frame is sampled, by default to 50,000 rows.
+
+    Parameters
+    ----------
+    var : column label
+    kind : {"partial", "accumulated"}
+        "accumulated" compares the rows' slopes across their own interval of the grid, and so makes up no rows.
+    split_on : column label or list of labels
+        The columns that the rules may use. Default: the model's other inputs.
+    max_regions : int
+    min_share : float
+        The least share of the rows' weight in a region.
+    min_gap : float
+        How far a split's two profiles must lie from their parent's: a root mean square over all rows, as a
+        share of the predictions' standard deviation.
+
+    Returns
+    -------
+    xarray.Dataset
+        The variable's profile, with a ``group`` for each region, named by its rule. By group it also holds
+        ``share`` and the coordinate ``condition``, the rule for `DataFrame.query`. ``explained`` is the share
+        of the risk that the regions remove.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> df = pd.DataFrame({"x": [0, 1, 2] * 20, "age": range(60)})
+    >>> ds = df.explain.regions(lambda d: d.x.where(d.age > 17, -d.x), "x")
+    >>> ds.group.values.tolist(), ds.share.values.tolist(), round(float(ds.explained), 9)
+    (['age ≤ 17', 'age > 17'], [0.3, 0.7], 1.0)
+    >>> len(df.query(ds.condition.item(0)))
+    18
+    """
+    if isinstance(model, Mapping):
+        raise TypeError("regions takes one model, not a dict. Call it once for each.")
+    if long_names(kind) not in (["partial"], ["accumulated"]):
+        raise ValueError(f'kind={kind!r} has no regions. Choose one of "partial" and "accumulated".')
+    check_count("max_regions", max_regions)
+    if not (is_real(min_share) and 0 <= min_share <= 0.5):
+        raise ValueError(f"min_share={min_share!r} must be a share of the rows from 0 to 0.5, such as 0.05.")
+    if not (is_real(min_gap) and 0 <= min_gap < math.inf):
+        raise ValueError(f"min_gap={min_gap!r} must be a number of at least 0, such as 0.1.")
+    options = Options(features, categorical, output, scale, sample, seed, engine, progress)
+    setup = Setup.of(data, model, var, Roles.given(weights=weights, exposure=exposure), options)
+    if var is None or len(setup.labels) > 1:
+        raise ValueError("regions takes one variable. Name it, and call regions once for each.")
+    return run_regions(
+        setup, Request.of(kind, grid=grid), split_on, Limits(int(max_regions), float(min_share), float(min_gap))
+    )

@@ -1,0 +1,46 @@
+"""A frame's columns as the search takes them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pdprof._inputs.dtypes import has_levels
+from pdprof._inputs.encoding import hashable
+from pdprof._inputs.frame import Label, column
+from pdprof._inputs.line import Line
+from pdprof._stats.arrays import Array
+from pdprof._stats.regions.cuts import BINS, Column
+
+
+@dataclass(frozen=True)
+class Input:
+    label: Label
+    values: pd.Series
+    coded: Column
+    line: Line | None  # None for categories
+    keys: Array  # by code: the distinct keys on the line, or the position of a row that has the level
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, label: Label, categorical: Collection[Label], bins: int = BINS) -> "Input":
+        values = column(frame, label)
+        missing = values.isna().to_numpy()
+        if label in categorical or has_levels(values) or values.dtype.kind == "c":
+            codes = pd.factorize(values if _is_hashable(values) else hashable(values))[0]
+            found, rows = np.unique(codes, return_index=True)
+            rows = rows[found >= 0]
+            # The code before that of the gaps stands for levels that only other rows have.
+            coded = Column.of(np.where(missing, len(rows) + 1, codes), len(rows) + 2, ordered=False)
+            return cls(label, values, coded, None, rows)
+        line = Line.of(values)
+        keys = line.read(values)[0]
+        missing = missing | (keys != keys)
+        distinct, ranks = np.unique(keys[~missing], return_inverse=True)
+        codes = np.full(len(values), len(distinct))
+        codes[~missing] = ranks
+        return cls(label, values, Column.of(codes, len(distinct) + 1, ordered=True, bins=bins), line, distinct)
+
+
+def _is_hashable(values: pd.Series) -> bool:
+    return values.dtype != np.dtype(object) or all(map(pd.api.types.is_hashable, values))

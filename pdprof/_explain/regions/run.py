@@ -1,0 +1,145 @@
+"""Predict each row's effect once, search it for regions, and average it within them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from pdprof._explain.linked import warn_of_links
+from pdprof._explain.profile.labelling import to_dataset
+from pdprof._explain.profile.plan import VariablePlan, make_plan
+from pdprof._explain.profile.request import Request
+from pdprof._explain.profile.tasks import Curves
+from pdprof._explain.profile.tracing import Traced
+from pdprof._explain.profile.walk import Walks
+from pdprof._explain.regions.curves import KeptCurves
+from pdprof._explain.regions.inputs import Input
+from pdprof._explain.regions.rules import rules
+from pdprof._inputs.frame import Label, as_labels, column
+from pdprof._inputs.grid import LineGrid
+from pdprof._inputs.groups import Groups
+from pdprof._inputs.variable import GridRule
+from pdprof._partitions import narrowed
+from pdprof._result.layout import FIELDS
+from pdprof._result.reading import one_variable
+from pdprof._run.drawing import in_memory
+from pdprof._run.ensemble import ensembles
+from pdprof._run.setup import Setup
+from pdprof._run.study import Size, Study
+from pdprof._run.survey import survey
+from pdprof._stats.accumulated import Accumulated
+from pdprof._stats.arrays import Array, divide, pooled_sd
+from pdprof._stats.estimator import Estimator, PlacedRows
+from pdprof._stats.grouping import Grouping
+from pdprof._stats.means import Means
+from pdprof._stats.placement import Occupancy
+from pdprof._stats.regions.effects import Accumulation, Effects
+from pdprof._stats.regions.tree import Fork, Search, paths, regions_of
+from pdprof._types import Columns
+
+_MOST_LAZY_ROWS = 50_000
+_COPIES = 4  # of the curves, that the search holds at once
+_ROUNDING = 1e-6  # of the predictions' spread: no gap is smaller than this
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_regions: int = 4
+    min_share: float = 0.05
+    min_gap: float = 0.1
+
+
+def run_regions(setup: Setup, request: Request, split_on: Columns | None, limits: Limits) -> xr.Dataset:
+    (label,), (kind,), is_lazy = setup.labels, request.kinds, setup.table.lazy
+    splitters = _splitters(setup, split_on)
+    if is_lazy:
+        setup = replace(setup, table=narrowed(setup.table, [*setup.columns, *splitters], setup.models[0].inputs))
+        setup, _ = in_memory(setup, _MOST_LAZY_ROWS)
+    walks = Walks(setup, is_wanted=kind == "accumulated")
+    found = survey(setup, GridRule(request.grid, request.spacing), walks.tasks)
+    grid, length = found.grids[0], min(found.length, setup.options.sample or found.length)
+    predictions = length * (len(grid) if kind == "partial" else 4)
+    study = Study.of(setup, found, Size(_COPIES * predictions, "Use fewer rows (sample=) or grid points (grid=)."))
+    warn_of_links(study, study.table.rows.weighted().frame)
+
+    plan, orders = make_plan(study, request, None), walks.orders(found)
+    rows, variable, walk = plan.table.rows.weighted(), plan.variables[0], orders[0][0]
+    engine = study.choosers(predictions)[0].engine([grid.sweep(with_gap=kind == "partial")])
+    curves, placement = KeptCurves(engine, plan.table.holding(rows)), grid.place(rows.frame)
+    placed = PlacedRows(rows.weights, Grouping.single(len(rows)), lambda: placement)
+    effects, accumulation = _effects(curves, placed, variable, variable.estimators(request, walk)[kind])
+
+    inputs = [Input.of(rows.frame, one, setup.categorical) for one in splitters]
+    tree = _grow(effects, accumulation, inputs, curves.own, limits)
+    with_gaps = [one for one in splitters if is_lazy or column(study.table.schema, one).hasnans]
+    named = rules(paths(tree), inputs, with_gaps)
+    groups = Grouping(regions_of(tree, [one.coded for one in inputs], np.arange(len(rows))), len(named))
+
+    variable = replace(variable, occupancy=Occupancy.of(placement, rows.weights, groups))
+    traced = _traced(curves, replace(placed, groups=groups), variable.estimators(request, walk))
+    grouped = replace(study, survey=replace(found, groups=Groups([(rule.name,) for rule in named], ["region"])))
+    plan, fits = replace(plan, variables=[variable]), ensembles(study, with_errors=False)
+    dataset = to_dataset(grouped, request, plan, [traced], orders, None, fits).assign_attrs(vars(limits))
+    left = divide(effects.risk_within(groups.codes, groups.count), effects.risk, 1.0)
+    explained = 1 - left if tree or not np.isfinite(effects.risk) else 0.0
+    return one_variable(
+        _with_regions(dataset, groups.sum(rows.weights), [rule.condition for rule in named], explained), label
+    )
+
+
+def _splitters(setup: Setup, split_on: Columns | None) -> list[Label]:
+    (label,) = setup.labels
+    if split_on is None:
+        return [one for one in setup.inputs if one != label]
+    labels = as_labels(split_on, setup.table.schema, "split_on")
+    if label in labels:
+        raise ValueError(f"split_on holds {label!r}, the variable itself. Regions are rules on the other columns.")
+    return labels
+
+
+def _effects(
+    curves: KeptCurves, placed: PlacedRows, variable: VariablePlan, estimator: Estimator
+) -> tuple[Effects, Accumulation | None]:
+    grid = variable.grid
+    with np.errstate(invalid="ignore"):
+        if not isinstance(estimator, Accumulated):
+            weight = variable.occupancy.weight[0]
+            # A grid that misses all rows leaves nothing to weigh its points by.
+            weight = weight if weight.any() else np.ones(len(grid))
+            return Effects.of_curves(curves.dense()[:, : len(grid)], weight, placed.weights), None
+        rows, points = estimator.needs(placed)
+        ends = curves.at(rows, points).reshape(2, -1, curves.engine.model.width)
+        rows, cells = rows[: ends.shape[1]], points[ends.shape[1] :]
+        widths = np.diff(grid.offsets, prepend=-1.0) if isinstance(grid, LineGrid) else np.ones(len(grid))
+        slopes = Effects(rows, cells, (ends[1] - ends[0]) / widths[cells, None], placed.weights, len(grid))
+        return slopes.centred(), Accumulation(estimator.steps.paths[0], widths, placed.placement)
+
+
+def _grow(
+    effects: Effects, accumulation: Accumulation | None, inputs: list[Input], own: Array, limits: Limits
+) -> Fork | None:
+    if not (0 < effects.risk < np.inf and np.isfinite(own).all()):
+        return None
+    sd = pooled_sd(own, effects.row_weights)
+    least_gap = max(max(limits.min_gap, _ROUNDING) * sd, 1e-12 * np.abs(own).max())
+    searched = effects if accumulation else effects.compressed()
+    search = Search(searched, accumulation, [one.coded for one in inputs], limits.min_share, least_gap)
+    return search.grow(limits.max_regions)
+
+
+def _traced(curves: KeptCurves, placed: PlacedRows, estimators: dict[str, Estimator]) -> Traced:
+    summaries = {kind: estimator.summarise(placed, curves) for kind, estimator in estimators.items()}
+    estimates = {kind: estimators[kind].finish(summary) for kind, summary in summaries.items()}
+    profile = Curves(estimates, None, None, is_finite=all(summary.finite for summary in summaries.values()))
+    baseline = Means.of(curves.own[:, None], placed.weights[:, None], placed.groups)
+    return Traced(
+        engine=curves.engine, baseline=baseline.estimate().value[:, 0], is_baseline_finite=baseline.finite,
+        variance=None, curves=[profile], errors=[{}], rows_used=[len(placed.weights)], compared=None, individual=[],
+        own=None,
+    )  # fmt: skip
+
+
+def _with_regions(dataset: xr.Dataset, weights: Array, conditions: list[str], explained: float | Array) -> xr.Dataset:
+    fields = {"share": weights / weights.sum(), "explained": float(explained)}
+    added = {name: (FIELDS[name].dims, value, {"long_name": FIELDS[name].long_name}) for name, value in fields.items()}
+    return dataset.assign(added).assign_coords(condition=("group", np.array(conditions)))

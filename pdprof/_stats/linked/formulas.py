@@ -1,0 +1,173 @@
+"""Search numeric columns for sums, products, sums of squares, and simple functions of one column."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pdprof._stats.arrays import Array
+from pdprof._stats.linked.confirm import Formula, rounding_errors
+from pdprof._stats.linked.link import NEARLY, Form, Link, entropy, evidence_needed
+from pdprof._stats.linked.screen import Pool, blocks, complete_parts, pools, unit_columns
+
+_FEW_COLUMNS = 12
+_MOST_FAILURES = 4  # in one pool: the channels of a spectrum all come close to a formula, and none has one
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """A function of each column under which a kind of formula becomes a weighted sum."""
+
+    form: Form
+    of: Callable[[Array], Array]
+    slope: Callable[[Array], Array]  # in size; it carries rounding errors along
+
+
+_PLAIN = _Scale("sum", lambda x: x, np.ones_like)
+_LOG = _Scale("product", lambda x: np.log(np.abs(x)), lambda x: 1 / np.abs(x))
+_SQUARE = _Scale("squares", np.square, lambda x: 2 * np.abs(x))
+_LOG_OF_NEXT = _Scale("function", np.log1p, lambda x: 1 / (1 + x))
+_BEND = _Scale("function", lambda x: (x - x.mean(axis=0)) ** 2, lambda x: 2 * np.abs(x - x.mean(axis=0)))
+_SHAPES = ([_PLAIN, _BEND], [_LOG], [_LOG_OF_NEXT])
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Some rows and columns of the table, without gaps."""
+
+    rows: Array | slice
+    columns: Array
+
+    def of(self, table: Array) -> Array:
+        return table[self.rows][:, self.columns]
+
+
+class FormulaSearch:
+    """Links that bind the wanted columns, at most one for each. `values` is by (row, column), and has no copies."""
+
+    def __init__(self, values: Array, wanted: Array) -> None:
+        self.values = _distinct_rows(values) if values.shape[1] > _FEW_COLUMNS else values
+        self.open = wanted.copy()  # the columns still without a link
+        self.refuted: set[tuple[Form, frozenset[int]]] = set()
+
+    @cached_property
+    def errors(self) -> Array:
+        return rounding_errors(self.values)
+
+    def links(self, exact: bool) -> Iterator[Link]:
+        for scale in (_PLAIN, _LOG, _SQUARE):
+            with np.errstate(all="ignore"):
+                terms = scale.of(self.values)
+            for rows, columns in complete_parts(np.isfinite(terms), self.open):
+                part = _Part(rows, columns)
+                units = unit_columns(part.of(terms))
+                for pool in pools(units, self.open[columns]):
+                    yield from self._sums(scale, pool, part, exact)
+                if scale is _PLAIN:
+                    yield from self._functions(units, part, exact)
+
+    def _sums(self, scale: _Scale, pool: Pool, part: _Part, exact: bool) -> Iterator[Link]:
+        own, left = part.columns[pool.columns], pool.unexplained
+        targets = np.flatnonzero(self.open[own] & (left <= NEARLY * (5 if exact else 1)))
+        if exact and len(targets):
+            likely = pool.is_noise(targets, self._noise(scale, _Part(part.rows, own)))
+            targets = targets[likely | pool.is_in_few_rows(targets) if scale is _PLAIN else likely]
+        failures = 0
+        for target in targets[np.argsort(left[targets], kind="stable")]:
+            if not (exact and failures == _MOST_FAILURES) and self._is_worth_trying(own[target]):
+                sources = part.columns[pool.sources(target, 2 * left[target] if exact else NEARLY)]
+                link = self._tried(np.append(own[target], sources), scale.form, [scale], exact)
+                failures += link is None
+                yield from filter(None, [link])
+
+    def _is_worth_trying(self, column: int) -> bool:
+        """Not if it has a link, or is so sparse that any fit could be chance."""
+        if self.open[column] and entropy(self.values[:, column]) <= evidence_needed(self.values.shape[1], 1):
+            self.open[column] = False
+        return bool(self.open[column])
+
+    def _noise(self, scale: _Scale, part: _Part) -> Array:
+        """The most of each term's variance that rounding can make up."""
+        values = part.of(self.values)
+        squares = np.mean((part.of(self.errors) * scale.slope(values)) ** 2, axis=0)
+        return np.asarray(squares / np.maximum(scale.of(values).var(axis=0), squares + np.finfo(float).tiny))
+
+    def _functions(self, units: Array, part: _Part, exact: bool) -> Iterator[Link]:
+        """One column as a parabola in another, or as its log."""
+        values = part.of(self.values)
+        bend = units**2
+        bend -= units * np.einsum("ij,ij->j", units, bend)
+        lowest = values.min(axis=0)
+        logs = np.log(np.stack([np.where(lowest > 0, values, 1), np.where(lowest >= 0, values + 1, 1)]))
+        shapes = unit_columns(np.concatenate([bend[None], logs]))
+        for block in blocks(np.flatnonzero(self.open[part.columns])):
+            # By (whether the block's column is the source, shape, that column, the other column).
+            fit = np.stack([units[:, block].T @ shapes, shapes[:, :, block].swapaxes(1, 2) @ units]) ** 2
+            fit[:, 0] += (units[:, block].T @ units) ** 2
+            fit[:, :, np.arange(len(block)), block] = 0
+            best, left = fit.argmax(axis=-1), 1 - fit.max(axis=-1)
+            likely = left <= NEARLY
+            if exact and likely.any():
+                noise = self._noise(_PLAIN, part) + 1e-12
+                likely &= left <= 10 * (noise[block] + noise[best])
+            for is_source, shape, index in np.argwhere(likely):
+                pair = part.columns[[block[index], best[is_source, shape, index]]]
+                if self._is_worth_trying(pair[0]):
+                    link = self._tried(pair[::-1] if is_source else pair, "function", [_PLAIN, *_SHAPES[shape]], exact)
+                    yield from filter(None, [link])
+
+    def _tried(self, members: Array, form: Form, scales: list[_Scale], exact: bool) -> Link | None:
+        """`scales` has one entry for all members, or one for the first and then some for the second."""
+        key = (form, frozenset(members.tolist()))
+        if exact and key in self.refuted:
+            return None
+        formula = self._formula(members, scales)
+        if exact and not ((form != "product" or _is_plain_product(formula.slopes)) and formula.is_exact):
+            if form != "function":
+                self.refuted.add(key)
+            return None
+        factor = self._factor_of_zeros(members) if form == "product" else ()
+        if factor is None or not (formula.kept if exact else formula).is_beyond_chance(self.values.shape[1]):
+            return None
+        found = (*members.tolist(), *factor)
+        if len(found) == 2 and form == "sum" and formula.is_copy:
+            form = "copy"
+        elif len(found) == 2 and form == "product":
+            form = "function"
+        link = Link(found, form, exact)
+        self.open[list(link.bound)] = False
+        return link
+
+    def _formula(self, members: Array, scales: list[_Scale]) -> Formula:
+        part = _Part(np.flatnonzero(~np.isnan(self.values[:, members]).any(axis=1)), members)
+        values, errors = part.of(self.values), part.of(self.errors)
+        pieces = [slice(None)] if len(scales) == 1 else [slice(1), *[slice(1, 2)] * (len(scales) - 1)]
+        with np.errstate(all="ignore"):
+            terms = np.hstack([scale.of(values[:, at]) for scale, at in zip(scales, pieces, strict=True)])
+            moved = np.hstack([errors[:, at] * s.slope(values[:, at]) for s, at in zip(scales, pieces, strict=True)])
+        finite = np.isfinite(terms).all(axis=1)
+        return Formula(terms[finite], moved[finite])
+
+    def _factor_of_zeros(self, members: Array) -> tuple[int, ...] | None:
+        """Logs say nothing of zeros. In a product they come in pairs, or else one more factor must explain them."""
+        sizes = np.abs(self.values[~np.isnan(self.values[:, members]).any(axis=1)])
+        own, zeros = sizes[:, members], (sizes[:, members] == 0).sum(axis=1)
+        alone = zeros == 1
+        # A rounded power is also 0 alone, but only where its base is smallest.
+        if alone.mean() <= 0.05 or (own[alone].max(axis=0) <= own[zeros == 0].min(axis=0)).all():
+            return ()
+        matching = (sizes[alone] == 0).all(axis=0) & (sizes[zeros == 0] != 0).all(axis=0)
+        matching[members] = False
+        return (int(matching.argmax()),) if matching.any() else None
+
+
+def _distinct_rows(values: Array) -> Array:
+    """Repeated rows would make a table look longer than it is, and then anything fits."""
+    return values[list({row.tobytes(): index for index, row in enumerate(values)}.values())]
+
+
+def _is_plain_product(powers: Array) -> bool:
+    """Three columns may have any powers, as weight / height² has. More can mimic a mean, unless powers are equal."""
+    sizes = np.abs(powers)
+    return bool(len(powers) <= 3 or sizes.max() <= 1.1 * sizes.min())

@@ -1,0 +1,1 @@
+"""Split rows into regions within which a variable acts alike."""
