@@ -93,7 +93,7 @@ def plot(
 
     options = Options(
         ax, hue, col_wrap, sharey, palette, height, aspect, xscale, max_curves,
-        order=order, labels=Labels(labels or {}), ylabel=ylabel, legend=legend, width=width,
+        order=order, labels=Labels.of(labels), ylabel=ylabel, legend=legend, width=width,
     )  # fmt: skip
     return draw_result(opened(ds), options)
 
@@ -146,7 +146,7 @@ def plot_effects(
 
     options = Options(
         ax, hue, col_wrap, sharex, palette, height,
-        order=order, labels=Labels(labels or {}), ylabel=ylabel, legend=legend, width=width,
+        order=order, labels=Labels.of(labels), ylabel=ylabel, legend=legend, width=width,
     )  # fmt: skip
     with drawing(options):
         return draw_effects(table, options, xlabel)
@@ -169,7 +169,7 @@ def plot_corr(
     from pdprof._plot.options import Labels, Options
     from pdprof._plot.page import print_style
 
-    options = Options(ax, palette=palette, labels=Labels(labels or {}), width=width)
+    options = Options(ax, palette=palette, labels=Labels.of(labels), width=width)
     found = corr_r(data, x, y, method=method, weights=weights)
     matrix = pd.DataFrame(found) if isinstance(found, pd.DataFrame | pd.Series) else pd.DataFrame([[found]], [x], [y])
     with print_style(width):
@@ -216,7 +216,7 @@ def plot_fit(
     from pdprof._plot.result import drawing
 
     options = Options(
-        ax, None, col_wrap, sharey, palette, height, labels=Labels(labels or {}), ylabel=ylabel, legend=legend,
+        ax, None, col_wrap, sharey, palette, height, labels=Labels.of(labels), ylabel=ylabel, legend=legend,
         width=width,
     )  # fmt: skip
     paired = pair_up(data, pred, target, weights=weights, by=by, exposure=exposure, features=features, output=output)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from pdprof._errors import check_choice, check_count, is_real
@@ -30,6 +31,10 @@ class Labels:
             raise TypeError(
                 'labels must be a dict from names to text, such as {"temp": "Temperature", ("sex", 0): "female"}.'
             )
+
+    @classmethod
+    def of(cls, given: "Mapping[Any, object] | pd.Series | None") -> Self:
+        return cls({} if given is None else given.to_dict() if isinstance(given, pd.Series) else given)
 
     def __call__(self, name: object, default: str | None = None, of: str | None = None) -> str:
         """`of` is the variable or dimension, if `name` is one of its levels."""

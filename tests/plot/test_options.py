@@ -47,7 +47,7 @@ def test_units_reach_the_axes(frame):
     ds = described(frame.explain.profile(additive, ["x", "z"]), attrs)
     assert [ax.get_xlabel() for ax in ds.explain.plot(order=["x", "z"]).axes] == ["Air temperature (K)", "z (m/s)"]
     joint = described(frame.explain.joint_profile(additive, ["x", "z"], grid=4), attrs)
-    panel, bar = joint.explain.plot(labels={"z": "Wind"}, ylabel="Ozone").axes
+    panel, bar = joint.explain.plot(labels=pd.Series({"z": "Wind"}), ylabel="Ozone").axes
     assert (panel.get_xlabel(), panel.get_ylabel(), label_of(bar.yaxis)) == ("Air temperature (K)", "Wind", "Ozone")
 
 
