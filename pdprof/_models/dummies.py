@@ -49,7 +49,8 @@ class Encoding:
         """A fitted "x_2" or "town_size" may be a missing column, and no dummy."""
         if self.is_number and len(self.without_column) > 1:
             return False
-        return len(self.without_column) < len(self.levels)
+        is_one_group = len(self.levels) == 1 and not self.is_number  # it may be the level that has no dummy
+        return len(self.without_column) < len(self.levels) or is_one_group
 
     def encode(self, values: pd.Series) -> Array:
         """By (row, dummy)."""

@@ -60,13 +60,15 @@ def _for_table(model: object, table: Table) -> object:
 
 def _column_holding(exposure: pd.Series, model: BoundModel, table: Table) -> Label:
     """The model's column that is this exposure, which was given as values; None if it takes none."""
-    for label in [] if table.lazy or not is_numeric(exposure) else model.columns:
+    added = model.adapter.offset if model.exposure is None else model.exposure
+    candidates = model.columns if added is None else [*model.columns, *table.schema.columns]
+    for label in [] if table.lazy or not is_numeric(exposure) else candidates:
         values = column(table.schema, label)
         if is_numeric(values) and np.array_equal(floats(values), floats(exposure), equal_nan=True):
             return label
-    if model.exposure is not None or (table.lazy and exposure.name in model.columns):
+    if added is not None or (table.lazy and exposure.name in model.columns):
         raise ValueError(
-            f"The model takes the column {model.exposure or exposure.name!r}, and exposure= holds values that cannot "
+            f"The model takes the column {added or exposure.name!r}, and exposure= holds values that cannot "
             "be told to be the same. Add them to the frame as a column, and pass its name."
         )
     return None

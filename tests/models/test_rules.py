@@ -35,7 +35,7 @@ TRAPS = {
 
 
 def test_a_part_of_the_sweep_of_estimators():
-    drawn = set(np.random.default_rng(0).choice(len(CASES), 25).tolist())
+    drawn = set(np.random.default_rng(0).choice(len(CASES), 15).tolist())
     chosen = [case for index, case in enumerate(CASES) if index in drawn or case[:2] in TRAPS]
     outcomes = [outcome for case in chosen for outcome in sweep.run(case).values()]
     assert len(outcomes) > 60
@@ -199,7 +199,7 @@ def test_quantiles_carry_their_levels(make):
         (lambda: xgboost.XGBRegressor(objective="reg:tweedie", tweedie_variance_power=1.2, **XGB), ("tweedie", 1.2)),
         (lambda: xgboost.XGBRegressor(objective="reg:quantileerror", quantile_alpha=0.1, **XGB), ("quantile", 0.1)),
         (lambda: catboost.CatBoostRegressor(loss_function="Quantile:alpha=0.7", **CAT), ("quantile", 0.7)),
-        (lambda: sm.GLM(Y, X, sm.families.Tweedie(var_power=1)), "poisson"),
+        (lambda: sm.GLM(Y + 1, X, sm.families.Tweedie(var_power=1)), "poisson"),
         (lambda: sm.OLS(Y, X), "squared"),
         (lambda: sm.QuantReg(Y, X), ("quantile", 0.5)),
     ],

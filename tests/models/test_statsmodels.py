@@ -170,7 +170,7 @@ def test_an_offset_that_is_the_log_of_the_exposure():
     fit = smf.glm("n ~ a", frame, family=sm.families.Poisson(), offset=frame.logs).fit()
     want = np.exp(fit.params.iloc[0] + fit.params.iloc[1] * np.array(POINTS))
     for model in (fit, pdprof.wrap(fit, offset="logs")):
-        close(frame.explain.profile(model, grid=POINTS, exposure="years").yhat, want)
+        close(frame.explain.profile(model, grid=POINTS, exposure=frame.years).yhat, want)
         with pytest.warns(PdprofWarning, match="exposure='years'"):
             frame.explain.r2({"counts": model, "rates": lambda d: np.exp(d.a)}, "n")
     with pytest.warns(PdprofWarning, match="is not its log"):

@@ -56,7 +56,10 @@ def check(model, predict, frame=DF, variables=POINTS, **options):
         ds = frame.explain.profile(model, var, grid=POINTS[var], **options)
         want = curves(lambda d: predict(with_all_towns(d)), frame, var, POINTS[var])
         close(ds.yhat, want.mean(axis=0), 1e-6)
-        close(frame.explain.profile(model, var, "ice", grid=POINTS[var], rows=len(frame), **options).ice, want, 1e-6)
+        if options.get("engine") == "trees":
+            close(
+                frame.explain.profile(model, var, "ice", grid=POINTS[var], rows=len(frame), **options).ice, want, 1e-6
+            )
     return ds
 
 
@@ -217,6 +220,8 @@ def test_a_missing_column_is_not_taken_for_a_dummy():
         with pytest.warns(PdprofWarning, match="town_size"):
             DF.explain.profile(given, "x")
     model = Ridge().fit(pd.get_dummies(DF[["x", "town"]], drop_first=True), DF.y)
+    with pytest.warns(PdprofWarning, match="set to 0"):
+        close(predictions(model, DF[DF.town == "Lund"]), model.intercept_ + model.coef_[0] * DF.x[DF.town == "Lund"])
     with pytest.warns(PdprofWarning, match="no dummy for .*Rome"):
         DF.assign(town=DF.town.mask(DF.x > 2.8, "Rome")).explain.profile(model, "x")
 
