@@ -22,5 +22,5 @@ GridChoice = int | Iterable[object] | Mapping[Any, object] | None
 LossName = str | tuple[str, float]
 Spacing = Literal["quantile", "uniform", "filled"]
 Scale = Literal["response", "link"]
-EngineName = Literal["auto", "predict", "trees"]
+EngineName = Literal["auto", "predict", "trees", "linear"]
 Method = Literal["pearson", "spearman", "kendall"]

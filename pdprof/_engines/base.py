@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from pdprof._engines.dependences import Dependences
 from pdprof._inputs.frame import Label
 from pdprof._models.model import Predictor
 from pdprof._stats.arrays import Array
@@ -25,6 +26,10 @@ class Unsupported(Exception):
     """Why a shortcut cannot serve this model or these rows."""
 
 
+class OtherKind(Unsupported):
+    """The shortcut is for another kind of model altogether."""
+
+
 def sweep_size(sweep: Sweep) -> int:
     return len(next(iter(sweep.values())))
 
@@ -35,9 +40,17 @@ class Workload:
     asked: str  # the argument `engine`
     probe: pd.DataFrame
     predictions: int  # how many rows plain prediction would take for the whole call
+    rows: int = 0  # how many of the table's rows that is for
+    models: int = 1  # how many models like this one the call has, which share any wait for compiled code
 
-    def check_worthwhile(self) -> None:
-        if self.asked != "trees" and self.predictions < _LEAST_PREDICTIONS:
+    @property
+    def insists(self) -> bool:
+        """Whether a shortcut was asked for by name."""
+        return self.asked not in ("auto", "predict")
+
+    def check_worthwhile(self, times: float = 1) -> None:
+        """`times` is for a shortcut that takes longer than others to set up."""
+        if not self.insists and self.predictions < times * _LEAST_PREDICTIONS:
             raise Unsupported("the job is too small to repay a shortcut")
 
 
@@ -51,6 +64,14 @@ class Candidate(ABC):
     @abstractmethod
     def build(self, sweeps: list[Sweep], means_only: bool) -> "Engine":
         """Raise Unsupported, saying why, if it does not apply."""
+
+    def objection(self, sweep: Sweep) -> str:
+        """Why this sweep must be left to the next candidate, though others may be served."""
+        return ""
+
+    def dependences(self, frame: pd.DataFrame, weights: Array, variables: list[list[Label]]) -> Dependences:
+        """For variables of one or more columns each, without the square of the rows. It may raise Unsupported."""
+        raise OtherKind
 
     @property
     def tolerance(self) -> float:
@@ -69,6 +90,10 @@ class Engine(ABC):
 
     @abstractmethod
     def load(self, frame: pd.DataFrame) -> "Batch": ...
+
+    def load_probe(self, frame: pd.DataFrame) -> "Batch":
+        """A few rows, whose `own` and `at` are to be computed as the real work will be."""
+        return self.load(frame)
 
     def chunk_rows(self, points_per_row: int) -> int:
         """How many rows to load at once, if no sweep is needed at more points than this."""

@@ -1,14 +1,16 @@
 """Find the leading steps of a Pipeline that work column by column, and which outputs each input makes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pdprof._engines.base import Sweep, Unsupported, sweep_size
-from pdprof._engines.predict import substitute
-from pdprof._inputs.frame import column, select
+from pdprof._engines.predict import all_points
+from pdprof._inputs.frame import Label, column, select
 from pdprof._models.adapter import Adapter
 from pdprof._models.model import OWN_ROWS, Predictor, explaining
 from pdprof._stats.arrays import Array
@@ -49,6 +51,10 @@ class Columnwise:
             owners, count = owners[sources], count + 1
         return cls(model, adapter.head[:count], adapter.head[count:], adapter.final, owners)
 
+    def check_no_rest(self) -> None:
+        if self.rest:
+            raise Unsupported(f"the Pipeline's {type(self.rest[0]).__name__} is not known to work column by column")
+
     def transform(self, frame: pd.DataFrame) -> Any:
         rows = select(frame, self.model.columns).reset_index(drop=True)
         with explaining(rows, OWN_ROWS):
@@ -57,9 +63,17 @@ class Columnwise:
                 transformed = step.transform(transformed)
         return transformed
 
-    def owned_by(self, sweep: Sweep) -> Array:
-        inputs = [position for position, label in enumerate(self.model.columns) if label in sweep]
-        return np.flatnonzero(np.isin(self.owners, inputs))
+    def owned_by(self, labels: Iterable[Label]) -> Array:
+        """The columns after `steps` that come from these inputs."""
+        return np.array(sorted(position for label in labels for position in self._made.get(label, ())), np.intp)
+
+    @cached_property
+    def _made(self) -> dict[Label, list[int]]:
+        made: dict[Label, list[int]] = {}
+        for position, owner in enumerate(self.owners):
+            if owner >= 0:
+                made.setdefault(self.model.columns[owner], []).append(position)
+        return made
 
     def transform_points(self, probe: pd.DataFrame, sweeps: list[Sweep]) -> Any:
         """Row k holds point k of every sweep at once, since no column affects another."""
@@ -67,11 +81,16 @@ class Columnwise:
         if size * len(self.owners) > _MOST_POINT_VALUES:
             raise Unsupported("the grid is too large to encode at once")
         frame = select(probe, self.model.columns)
-        widened = any(points.dtype != column(probe, label).dtype for s in sweeps for label, points in s.items())
-        if self.steps and widened and any(dtype == np.float32 for dtype in frame.dtypes):
+        is_narrow = bool(self.steps) and any(_is_narrow(dtype) for dtype in frame.dtypes)
+        if is_narrow and any(points.dtype != column(probe, label).dtype for s in sweeps for label, points in s.items()):
             raise Unsupported("the grid would change the precision in which the Pipeline computes")
-        cycled = {label: points.take(np.arange(size) % len(points)) for s in sweeps for label, points in s.items()}
-        return self.transform(substitute(frame, np.zeros(size, np.intp), cycled, np.arange(size)))
+        return self.transform(all_points(frame, sweeps))
+
+
+def _is_narrow(dtype: object) -> bool:
+    """Whether it holds floats of less than double precision, in NumPy's, pandas' or Arrow's form."""
+    plain = getattr(dtype, "numpy_dtype", dtype)
+    return isinstance(plain, np.dtype) and plain.kind == "f" and plain.itemsize < 8
 
 
 def _sources(step: Any, width: int) -> Array | None:

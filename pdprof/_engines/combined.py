@@ -9,6 +9,8 @@ import pandas as pd
 
 from pdprof._engines.base import Batch, Engine, Sweep, Workload
 from pdprof._engines.choose import EngineChooser
+from pdprof._engines.dependences import Dependences, MeanDependences
+from pdprof._inputs.frame import Label
 from pdprof._models.averaged import MeanPredictor
 from pdprof._models.model import Predictor
 from pdprof._stats.arrays import Array
@@ -52,11 +54,18 @@ class CombinedBatch(Batch):
 class _MeanChooser(EngineChooser):
     def __init__(self, workload: Workload, members: list[Predictor]) -> None:
         self.workload, self.candidates = workload, []
-        self.members = [EngineChooser(replace(workload, model=member)) for member in members]
+        self.members = [
+            EngineChooser(replace(workload, model=member, models=workload.models * len(members))) for member in members
+        ]
 
     def engine(self, sweeps: list[Sweep], means_only: bool = False) -> Engine:
         engines = [member.engine(sweeps) for member in self.members]
         return CombinedEngine(self.workload.model, sweeps, engines[0].reason, members=engines, is_mean=True)
+
+    def dependences(self, frame: pd.DataFrame, weights: Array, variables: list[list[Label]]) -> Dependences | str:
+        found = [member.dependences(frame, weights, variables) for member in self.members]
+        reasons = [one for one in found if isinstance(one, str)]
+        return reasons[0] if reasons else MeanDependences([one for one in found if isinstance(one, Dependences)])
 
 
 def chooser_for(workload: Workload) -> EngineChooser:

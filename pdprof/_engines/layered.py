@@ -4,6 +4,7 @@ A sweep of one of the user's columns becomes a sweep of the inner columns that a
 becomes its sine and cosine. A column that acts together with another, as in a ratio, is left to plain prediction.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
@@ -12,12 +13,14 @@ import numpy as np
 import pandas as pd
 
 from pdprof._engines.base import Batch, Candidate, Engine, Sweep, Unsupported, sweep_size
+from pdprof._engines.dependences import Dependences, Served, Singles
 from pdprof._engines.predict import PredictEngine, substitute
-from pdprof._inputs.frame import column, select
+from pdprof._inputs.frame import Label, column, select
 from pdprof._models.layers import Layer
 from pdprof._models.model import BoundModel, Predictor
 from pdprof._models.prepared import Prepared, differing_columns
 from pdprof._models.returned import read_predictions
+from pdprof._progress import Advance
 from pdprof._stats.arrays import Array
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.means import Means
@@ -37,8 +40,7 @@ class LayeredCandidate(Candidate):
 
     def build(self, sweeps: list[Sweep], means_only: bool) -> Engine:
         self.workload.check_worthwhile()
-        if not self._layer.can_be_opened:
-            raise Unsupported("the wrapped model can only be asked as a whole")
+        self._check_open()
         translated = {index: found for index, sweep in enumerate(sweeps) if (found := self._translated(sweep))}
         if sweeps and not translated:
             raise Unsupported("the variable reaches the model together with another column, or as its offset")
@@ -50,6 +52,32 @@ class LayeredCandidate(Candidate):
             raise Unsupported(inner.reason)
         positions = {index: position for position, index in enumerate(translated)}
         return LayeredEngine(self.workload.model, sweeps, inner=inner, positions=positions)
+
+    def dependences(self, frame: pd.DataFrame, weights: Array, variables: list[list[Label]]) -> Dependences:
+        layer, model = self._layer, self.workload.model
+        self._check_open()
+        if layer.finishes and not (model.scale == "link" and layer.has_link and model.width == 1):
+            raise Unsupported("the wrapped model does not add up on this scale")
+        moved = [[layer.moved_by(label) for label in labels] for labels in variables]
+        if any(None in parts for parts in moved):
+            raise Unsupported("a variable reaches the model together with another column, or as its offset")
+        names = [[name for part in parts for name in part or []] for parts in moved]
+        rows = select(frame, model.columns).reset_index(drop=True)
+        inner_rows = layer.inner_frame(rows)
+        inner = self._chooser.dependences(inner_rows, weights, names)
+        if isinstance(inner, str):
+            raise Unsupported(inner)
+        for labels, made in zip(variables, names, strict=True) if isinstance(layer, Prepared) else ():
+            sweeps = {one: column(frame, one) for one in labels}, {one: column(inner_rows, one) for one in made}
+            if not _moves_alike(layer, (rows, inner_rows), sweeps):
+                raise Unsupported("on some rows, prepare joins a variable with another column")
+        if not layer.finishes:
+            return inner
+        return _ShiftedDependences(inner, layer.finish(np.zeros((len(rows), 1)), layer.amounts(rows), "link"))
+
+    def _check_open(self) -> None:
+        if not self._layer.can_be_opened:
+            raise Unsupported("the wrapped model can only be asked as a whole")
 
     @cached_property
     def _probe(self) -> pd.DataFrame:
@@ -147,9 +175,39 @@ class LayeredBatch(Batch):
         return self._checked[sweep]
 
     def _holds(self, sweep: int) -> bool:
-        """What `prepare` makes from what was found on a few rows, so every row is moved once to make sure."""
-        rows = np.arange(len(self.rows))
-        points = np.random.default_rng(0).integers(sweep_size(self.sweeps[sweep]), size=len(rows))
-        made = self.layer.inner_frame(substitute(self.rows, rows, self.sweeps[sweep], points))
-        assumed = substitute(self.inner_rows, rows, self.engine.inner.sweeps[self.engine.positions[sweep]], points)
-        return not differing_columns(made, assumed).any()
+        sweeps = self.sweeps[sweep], self.engine.inner.sweeps[self.engine.positions[sweep]]
+        return _moves_alike(self.layer, (self.rows, self.inner_rows), sweeps)
+
+
+def _moves_alike(layer: Layer, frames: tuple[pd.DataFrame, pd.DataFrame], sweeps: tuple[Sweep, Sweep]) -> bool:
+    """What `prepare` makes from what was found on a few rows, so every row is moved once to make sure.
+
+    Both pairs are the user's, and the inner model's.
+    """
+    rows = np.arange(len(frames[0]))
+    points = np.random.default_rng(0).integers(sweep_size(sweeps[0]), size=len(rows))
+    outer, assumed = (substitute(frame, rows, sweep, points) for frame, sweep in zip(frames, sweeps, strict=True))
+    return not differing_columns(layer.inner_frame(outer), assumed).any()
+
+
+@dataclass(frozen=True)
+class _ShiftedDependences(Dependences):
+    """On the link scale, a layer only adds to each row's margin something that no variable moves."""
+
+    inner: Dependences
+    shift: Array
+
+    @property
+    def engine(self) -> Served:
+        return self.inner.engine
+
+    @property
+    def most_cheap_rows(self) -> float:
+        return self.inner.most_cheap_rows
+
+    def singles(self, advance: Advance) -> Singles:
+        found, shift = self.inner.singles(advance), self.shift
+        return Singles(found.own + shift, found.alone, [one + shift for one in found.without], found.others + shift)
+
+    def joints(self, variables: list[int], singles: Singles, advance: Advance) -> Iterator[Array]:
+        return self.inner.joints(variables, singles, advance)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from pdprof._engines.base import Batch, Candidate, Engine, Sweep, Unsupported
+from pdprof._engines.base import Batch, Candidate, Engine, OtherKind, Sweep
 from pdprof._engines.columnwise import Columnwise
 from pdprof._engines.predict import in_batches, purpose, substitute
 from pdprof._models.model import OWN_ROWS, explaining
@@ -22,7 +22,7 @@ class PipelineCandidate(Candidate):
     def build(self, sweeps: list[Sweep], means_only: bool) -> Engine:
         parts = Columnwise.of(self.workload.model)
         if not parts.steps:
-            raise Unsupported("it is no Pipeline that starts with column-wise steps")
+            raise OtherKind("it is no Pipeline that starts with column-wise steps")
         self.workload.check_worthwhile()
         points = parts.transform_points(self.workload.probe, sweeps)
         owned = [parts.owned_by(sweep) for sweep in sweeps]

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pdprof._engines.base import Batch, Engine, Sweep
+from pdprof._engines.base import Batch, Engine, Sweep, sweep_size
 from pdprof._errors import listing
-from pdprof._inputs.frame import column, select
+from pdprof._inputs.frame import Label, column, select
 from pdprof._models.model import Predictor
 from pdprof._progress import batches
 from pdprof._stats.arrays import Array
@@ -38,9 +39,9 @@ class PredictBatch(Batch):
             return np.asarray(self.own[rows])
         moved = self._moved(changed, rows, points)
         if moved is None:
-            return self._predict(changed, rows, points)
+            return self.predict(changed, rows, points)
         values: Array = self.own[rows]
-        values[moved] = self._predict(changed, rows[moved], points[moved])
+        values[moved] = self.predict(changed, rows[moved], points[moved])
         return values
 
     def _moved(self, changed: Sweep, rows: Array, points: Array) -> Array | None:
@@ -53,7 +54,7 @@ class PredictBatch(Batch):
             return None
         return np.flatnonzero(own.to_numpy()[rows] != grid.to_numpy()[points])
 
-    def _predict(self, changed: Sweep, rows: Array, points: Array) -> Array:
+    def predict(self, changed: Sweep, rows: Array, points: Array) -> Array:
         def predict(part: slice) -> Array:
             batch = substitute(self._inputs, rows[part], changed, points[part])
             return self.model.predict_batch(batch, purpose(changed))
@@ -87,3 +88,33 @@ def substitute(frame: pd.DataFrame, rows: Array, sweep: Sweep, points: Array) ->
             # As a Series, so that pandas does not infer another dtype for Python objects.
             batch.isetitem(position, sweep[label].take(points).set_axis(batch.index))  # type: ignore[arg-type]
     return batch
+
+
+def all_points(frame: pd.DataFrame, sweeps: list[Sweep]) -> pd.DataFrame:
+    """Row k is the frame's first row with every sweep at its point k; shorter sweeps start again."""
+    every = np.arange(max(map(sweep_size, sweeps), default=1))
+    cycled = {label: points.take(every % len(points)) for sweep in sweeps for label, points in sweep.items()}
+    return substitute(frame, np.zeros_like(every), cycled, every)
+
+
+class Change(NamedTuple):
+    """Some rows, each with the sweep's columns at one of its points."""
+
+    sweep: Sweep
+    rows: Array
+    points: Array
+
+
+def changed_rows(frame: pd.DataFrame, changes: list[Change]) -> pd.DataFrame:
+    """One new frame with the rows of every change in turn. Changes that share a column must share its points."""
+    rows = np.concatenate([change.rows for change in changes])
+    pools: dict[Label, pd.Series] = {}
+    sources: dict[Label, Array] = {}
+    done = 0
+    for sweep, chosen, points in changes:
+        for label in sweep.keys() & set(frame.columns):
+            if label not in pools:
+                pools[label], sources[label] = pd.concat([column(frame, label), sweep[label]]), rows.copy()
+            sources[label][done : done + len(chosen)] = len(frame) + points
+        done += len(chosen)
+    return substitute(frame, rows, {label: pools[label].take(sources[label]) for label in pools}, np.arange(len(rows)))

@@ -1,31 +1,35 @@
 """A few rows on which a model, and any shortcut for it, is tried before the real work."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
-from pdprof._engines.base import Engine, Sweep, Unsupported, sweep_size
-from pdprof._engines.predict import predict_rows, substitute
+from pdprof._engines.base import Candidate, Engine, Sweep, Unsupported, sweep_size
+from pdprof._engines.predict import Change, changed_rows, predict_rows, substitute
 from pdprof._errors import warn
-from pdprof._inputs.frame import column, select
+from pdprof._inputs.frame import Label, column, select
 from pdprof._models.model import BoundModel, Predictor
+from pdprof._progress import ignore
 from pdprof._stats.arrays import Array
 
 PROBE_ROWS = 16
 _PROBE_PAIRS, _MOST_PROBE_PAIRS = 64, 2048  # of a row and a point: for one sweep, and for all
+_MOST_PROBE_SWEEPS = 128  # checking all would take time in the square of a wide frame's columns
+_MOST_PROBE_VARIABLES = 6
 _PURPOSE = "a first check of the model, with grid values in place of some of the rows' own"
 
 
 def probe_positions(length: int) -> Array:
-    return np.unique(np.linspace(0, length - 1, min(length, PROBE_ROWS)).astype(np.intp))
+    return np.array(_spread(length, PROBE_ROWS), np.intp)
 
 
 def probe_model(model: BoundModel, probe: pd.DataFrame, sweeps: list[Sweep]) -> Predictor:
     """Call the model for the first time, on rows from both ends of the sweeps."""
     inputs = select(probe, model.columns)
     rows = np.resize(np.arange(len(inputs))[::-5], 8)
-    both = substitute(inputs, rows, {}, rows)
-    for sweep in sweeps:
-        both = substitute(both, np.arange(8), sweep, np.repeat([0, sweep_size(sweep) - 1], 4))
+    ends = {label: points.take([0, -1]) for sweep in sweeps for label, points in sweep.items()}
+    both = substitute(inputs, rows, ends, np.repeat([0, 1], 4))
     try:
         returned = model.ask(both.copy(), _PURPOSE)
     except Exception:
@@ -53,23 +57,52 @@ def _check_row_by_row(model: Predictor, both: pd.DataFrame, whole: Array) -> Non
 
 
 def check_shortcut(engine: Engine, probe: pd.DataFrame, tolerance: float) -> None:
-    """Raise Unsupported unless the engine gives the model's own predictions, as they are and along each sweep."""
-    pairs = max(min(_PROBE_PAIRS, _MOST_PROBE_PAIRS // max(len(engine.sweeps), 1)), 8)
+    """Raise Unsupported unless the engine gives the model's own predictions, as they are and along its sweeps."""
+    checked = _spread(len(engine.sweeps), _MOST_PROBE_SWEEPS)
+    pairs = min(_PROBE_PAIRS, _MOST_PROBE_PAIRS // max(len(checked), 1))
     rows = np.arange(pairs) % len(probe)
-    batch = engine.load(probe)
-    got, changed = [batch.own[rows]], {}
-    for index, sweep in enumerate(engine.sweeps):
-        points = np.linspace(0, sweep_size(sweep) - 1, pairs).round().astype(np.intp)
+    batch = engine.load_probe(probe)
+    got, changes = [batch.own[rows]], [Change({}, rows, rows)]
+    for index in checked:
+        points = np.linspace(0, sweep_size(engine.sweeps[index]) - 1, pairs).round().astype(np.intp)
         got.append(batch.at(index, rows, points))
-        for label in sweep.keys() & set(engine.model.columns):
-            # One frame holds every sweep's pairs in turn, so that the model is called once.
-            source = np.tile(rows, (len(engine.sweeps) + 1, 1))
-            source[index + 1] = len(probe) + points
-            changed[label] = pd.concat([column(probe, label), sweep[label]]).take(source.ravel())
-    every = np.tile(rows, len(got))
-    want = predict_rows(engine.model, substitute(probe, every, changed, np.arange(len(every))))
-    size = np.abs(want[np.isfinite(want)]).max(initial=0)
-    if not np.allclose(np.concatenate(got), want, rtol=0, atol=tolerance * size, equal_nan=True):
+        changes.append(Change(engine.sweeps[index], rows, points))
+    want = _predict_changed(engine.model, probe, changes)
+    _check_same(np.array(got), want, tolerance * _largest(want))
+
+
+def check_dependences(candidate: Candidate, variables: list[list[Label]]) -> None:
+    """Raise Unsupported unless, on some probe rows and variables, they are the means of plain predictions."""
+    model, probe = candidate.workload.model, candidate.workload.probe.iloc[::2]
+    count, chosen = len(probe), _spread(len(variables), _MOST_PROBE_VARIABLES)
+    shares = np.arange(1, count + 1) / (count * (count + 1) / 2)
+    found = candidate.dependences(probe, shares, variables)
+    singles = found.singles(ignore)
+    moved = [variables[j] for j in chosen] + [variables[j] + variables[k] for j, k in combinations(chosen, 2)]
+    points, rows = np.divmod(np.arange(count**2), count)
+    changes = [Change({label: column(probe, label) for label in labels}, rows, points) for labels in moved]
+    tables = _predict_changed(model, probe, changes).reshape(len(moved), count, count, -1)
+    got = [singles.own, *(singles.without[j] for j in chosen), *(singles.alone[j] for j in chosen)]
+    got += found.joints(chosen, singles, ignore)
+    want = [tables[0].diagonal().T, *np.tensordot(shares, tables[: len(chosen)], (0, 1)), *shares @ tables]
+    _check_same(np.diff(got, axis=1), np.diff(want, axis=1), 2 * candidate.tolerance * _largest(tables))
+
+
+def _predict_changed(model: Predictor, probe: pd.DataFrame, changes: list[Change]) -> Array:
+    """By (change, row, output), from one call of the model."""
+    return predict_rows(model, changed_rows(probe, changes)).reshape(len(changes), len(changes[0].rows), -1)
+
+
+def _spread(count: int, most: int) -> list[int]:
+    return list(np.unique(np.linspace(0, count - 1, min(count, most)).astype(np.intp)).tolist())
+
+
+def _largest(values: Array) -> float:
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+
+
+def _check_same(got: Array, want: Array, within: float) -> None:
+    if not np.allclose(got, want, rtol=0, atol=within, equal_nan=True):
         raise Unsupported("its values on some probe rows differ from the model's own predictions")
 
 

@@ -1,40 +1,35 @@
 """`interactions`: Friedman's H statistics."""
 
-import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import combinations
+from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from pdprof._engines.base import Engine, SharedCurves, Sweep, sweep_size
+from pdprof._engines.base import sweep_size
 from pdprof._engines.choose import EngineChooser
-from pdprof._errors import check_count, listing
-from pdprof._explain.profile.tasks import OwnPredictions
+from pdprof._engines.dependences import Dependences
+from pdprof._errors import check_count
 from pdprof._explain.shared import study_axes, warn_of_bad_predictions
-from pdprof._inputs.encoding import hashable
-from pdprof._inputs.frame import Label, column
+from pdprof._explain.swept import Points, SweptDependences
+from pdprof._inputs.frame import column
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
-from pdprof._limits import check_grid_size
-from pdprof._partitions import Table
 from pdprof._progress import Advance, progress_bar
 from pdprof._result.joint import interactions_dataset
 from pdprof._run.drawing import in_memory
-from pdprof._run.loop import Chunk, Task, run
 from pdprof._run.setup import Options, Setup
 from pdprof._run.study import Size, Study
 from pdprof._run.survey import survey, without_unstructured
 from pdprof._stats.arrays import Array
 from pdprof._stats.friedman import mean_square, non_additive
-from pdprof._stats.means import Means, Spread
-from pdprof._stats.merging import Fieldwise
 from pdprof._types import Columns, Data, EngineName, Output, PerRow, Scale
 
+_FEW_ROWS = 300
 _MOST_LAZY_ROWS = 2_000
+_MOST_CHEAP_LAZY_ROWS = 100_000
 
 
 def interactions(
@@ -48,7 +43,7 @@ def interactions(
     exposure: PerRow | None = None,
     output: Output = None,
     scale: Scale | None = None,
-    sample: int | None = 300,
+    sample: int | Literal["auto"] | None = "auto",
     seed: int = 0,
     engine: EngineName = "auto",
     progress: bool | None = None,
@@ -61,8 +56,10 @@ def interactions(
         Pairs are computed among this many variables, those with the largest overall H². None is all.
     scale : {"response", "link"}
         Default: the link where the model has one, since a link alone makes every input interact.
-    sample : int or None
-        The rows to use. The cost grows with its square. None is all rows, or 2,000 of a Dask frame.
+    sample : "auto", int or None
+        The rows to use. "auto" is all of them where that is cheap, as for boosted trees and linear models on
+        the link scale (at most 100,000 of a Dask frame). Otherwise it is 300, since the cost grows with their
+        square. None is all rows, or 2,000 of a Dask frame. ``attrs["rows"]`` tells how many were used.
 
     The other arguments are those of `profile`.
 
@@ -71,6 +68,8 @@ def interactions(
     xarray.Dataset
         ``h2_overall`` by ``variable``; ``h2_pairwise``, and ``h_pairwise`` in the units of the
         prediction, by (``variable``, ``other``). Pairs that were not computed are NaN.
+        ``h2_total`` is the share of the predictions' variance that one-variable curves cannot show. Inputs
+        that `var` leaves out count as one variable there, so interactions among them alone add nothing.
 
     Examples
     --------
@@ -80,115 +79,95 @@ def interactions(
     """
     if leaders is not None:
         check_count("leaders", leaders, least=0)
-    options = Options(features, None, output, scale, sample, seed, engine, progress)
-    return run_interactions(
-        Setup.of(data, model, var, Roles.given(weights=weights, exposure=exposure), options), leaders
-    )
+    if isinstance(sample, str) and sample != "auto":
+        raise TypeError(f'sample={sample!r} must be "auto", a whole number of rows, or None for all.')
+    options = Options(features, None, output, scale, _FEW_ROWS if sample == "auto" else sample, seed, engine, progress)
+    setup = Setup.of(data, model, var, Roles.given(weights=weights, exposure=exposure), options)
+    return run_interactions(setup, leaders, all_if_cheap=sample == "auto")
 
 
-def run_interactions(setup: Setup, leaders: int | None) -> xr.Dataset:
-    setup = without_unstructured(in_memory(setup, _MOST_LAZY_ROWS)[0])
-    rows, count = setup.table.rows.weighted(), len(setup.labels)
-    if len(rows) < 2:
-        raise ValueError("Interactions need at least two rows with weight.")
-    singles = [_Points.of(rows, [label]) for label in setup.labels]
-    sweeps = [one.sweep for one in singles]
-    study = Study.of(setup, survey(setup, None), Size(count * count, "Name fewer variables."), sweeps)
+def run_interactions(setup: Setup, leaders: int | None, all_if_cheap: bool = False) -> xr.Dataset:
+    """With `all_if_cheap`, the setup's sample is only for models that need one."""
+    found = survey(setup, None)
+    setup = replace(setup, table=found.results.table)
+    sweeps = [{label: column(found.probe, label)} for label in setup.labels]
+    study = Study.of(setup, found, Size(len(sweeps) ** 2, "Name fewer variables."), sweeps)
+    choosers = study.choosers(0)
+    drawn = _all_if_cheap(study, choosers) if all_if_cheap else None
+    setup, rows, shortcuts = drawn or _draw(setup, _MOST_LAZY_ROWS, choosers)
+    study, count = replace(study, setup=setup), len(setup.labels)
+
     paired = count if leaders is None else min(count, leaders)
-    pairs = math.comb(paired, 2)
-    choosers = study.choosers(len(rows) * (sum(map(sweep_size, sweeps)) + pairs * len(rows)))
-    engines = [chooser.engine(sweeps) for chooser in choosers]
-    with progress_bar(setup.table.progress, "Interactions", steps=len(engines) * (count + pairs)) as advance:
-        found = [_strengths(*pair, rows, singles, paired, advance) for pair in zip(choosers, engines, strict=True)]
-    strengths = {name: np.array([getattr(one, name) for one in found]) for name in _Strengths._fields}
+    ways = [_swept(study, i, rows, paired, one) if isinstance(one, str) else one for i, one in enumerate(shortcuts)]
+    with progress_bar(setup.table.progress, "Interactions", len(ways) * (count + math.comb(paired, 2))) as advance:
+        by_model = [_strengths(way, rows.weights, count, paired, advance) for way in ways]
+    strengths = {name: np.array([getattr(one, name) for one in by_model]) for name in _Strengths._fields}
     is_finite = np.isfinite(strengths["h2_overall"]).all(axis=(0, 1))
     if not is_finite.all():
         warn_of_bad_predictions([label for label, finite in zip(setup.labels, is_finite, strict=True) if not finite])
-    settings = study.settings(engines) | {"leaders": leaders, "rows": len(rows)}
+    settings = study.settings([way.engine for way in ways]) | {"leaders": leaders, "rows": len(rows)}
     return interactions_dataset([str(label) for label in setup.labels], strengths, study_axes(study), settings)
 
 
-class _Points(NamedTuple):
-    """The distinct combinations of values that the rows have in some columns."""
+class _Drawn(NamedTuple):
+    setup: Setup
+    rows: Rows
+    shortcuts: list[Dependences | str]  # by model; or why it has none
 
-    sweep: Sweep
-    own: Array  # each row's position among them
 
-    @classmethod
-    def of(cls, rows: Rows, labels: list[Label]) -> "_Points":
-        codes = [pd.factorize(hashable(column(rows.frame, label)))[0] for label in labels]
-        _, first, own = np.unique(np.column_stack(codes), axis=0, return_index=True, return_inverse=True)
-        check_grid_size(len(first), f"{listing(labels)}, which holds every sampled row's value (lower sample=),")
-        return cls({label: column(rows.frame, label).iloc[first] for label in labels}, own.ravel())
+def _draw(setup: Setup, most_lazy: int, choosers: list[EngineChooser]) -> _Drawn:
+    setup = without_unstructured(in_memory(setup, most_lazy)[0])
+    rows = setup.table.rows.weighted()
+    if len(rows) < 2:
+        raise ValueError("Interactions need at least two rows with weight.")
+    return _Drawn(setup, rows, _shortcuts(setup, rows, choosers))
+
+
+def _shortcuts(setup: Setup, rows: Rows, choosers: list[EngineChooser]) -> list[Dependences | str]:
+    return [chooser.dependences(rows.frame, rows.weights, [[one] for one in setup.labels]) for chooser in choosers]
+
+
+def _all_if_cheap(study: Study, choosers: list[EngineChooser]) -> _Drawn | None:
+    setup, length = study.setup, study.survey.length
+    if setup.table.lazy:
+        length = min(length, _MOST_CHEAP_LAZY_ROWS)
+
+    def are_cheap(shortcuts: list[Dependences | str]) -> bool:
+        return all(isinstance(one, Dependences) and length <= one.most_cheap_rows for one in shortcuts)
+
+    if not are_cheap(_shortcuts(setup, Rows(study.survey.probe), choosers)):
+        return None
+    drawn = _draw(replace(setup, options=replace(setup.options, sample=None)), length, choosers)
+    return drawn if are_cheap(drawn.shortcuts) else None
+
+
+def _swept(study: Study, model: int, rows: Rows, paired: int, reason: str) -> SweptDependences:
+    points = [Points.of(rows, [label]) for label in study.setup.labels]
+    per_row = sum(sweep_size(one.sweep) for one in points) + math.comb(paired, 2) * len(rows)
+    return SweptDependences(study.choosers(len(rows) * per_row)[model], rows, points, reason)
 
 
 class _Strengths(NamedTuple):
-    """By (output, variable), and by (output, variable, other)."""
+    """By output, and then by variable and other variable."""
 
     h2_overall: Array
     h2_pairwise: Array
     h_pairwise: Array
+    h2_total: Array
 
 
-def _strengths(
-    chooser: EngineChooser, engine: Engine, rows: Rows, singles: list[_Points], paired: int, advance: Advance
-) -> _Strengths:
-    table, weights = Table(rows.frame, rows.roles), rows.weights
-    predicting = OwnPredictions(engine)
-    splitting = [_Split(engine, i, np.bincount(one.own, weights) / weights.sum()) for i, one in enumerate(singles)]
-    found = run(table, [predicting, *splitting], advance=lambda share: advance(share * len(singles)))
-    own = found[predicting]
-    alone = [found[task].alone.mean[0][one.own] for task, one in zip(splitting, singles, strict=True)]
-    without = [np.concatenate(found[task].without) for task in splitting]
+def _strengths(way: Dependences, weights: Array, count: int, paired: int, advance: Advance) -> _Strengths:
+    singles = way.singles(lambda share: advance(share * count))
+    own, alone = singles.own, singles.alone
     with np.errstate(invalid="ignore"):
         variance = mean_square(own, weights)
-        splits = zip(alone, without, strict=True)
-        overall = np.column_stack([non_additive(own, part, rest, weights, variance)[0] for part, rest in splits])
-        share, size = np.full((2, *overall.shape, len(singles)), np.nan)
-        for i, j in _leading_pairs(overall, paired):
-            points = _Points.of(rows, [*singles[i].sweep, *singles[j].sweep])
-            averaging = _MeanCurve(chooser.engine([points.sweep], means_only=True))
-            joint = run(table, [averaging], advance=advance)[averaging].mean[0][points.own]
+        total, _ = non_additive(own, np.sum(alone, axis=0), singles.others, weights, variance)
+        halves = zip(alone, singles.without, strict=True)
+        overall = np.column_stack([non_additive(own, part, rest, weights, variance)[0] for part, rest in halves])
+        share, size = np.full((2, *overall.shape, count), np.nan)
+        leading = sorted(np.argsort(-overall.max(axis=0), kind="stable")[:paired].tolist())
+        joints = way.joints(leading, singles, lambda share: advance(share * math.comb(paired, 2)))
+        for (i, j), joint in zip(combinations(leading, 2), joints, strict=False):
             strength = non_additive(joint, alone[i], alone[j], weights, variance)
             share[:, i, j], size[:, i, j] = share[:, j, i], size[:, j, i] = strength
-    return _Strengths(overall, share, np.sqrt(size))
-
-
-def _leading_pairs(overall: Array, count: int) -> Iterator[tuple[int, int]]:
-    return itertools.combinations(np.sort(np.argsort(-overall.max(axis=0), kind="stable")[:count]), 2)
-
-
-@dataclass(frozen=True)
-class _Dependences(Fieldwise):
-    alone: Means  # on the variable, at each of its values
-    without: list[Array]  # on all the others, at each row
-
-
-@dataclass(frozen=True, eq=False)
-class _Split(Task[_Dependences, _Dependences]):
-    """Two partial dependences, which are the means of one table of curves: down its rows, and along them."""
-
-    engine: Engine
-    sweep: int
-    shares: Array  # of the weight, at each point
-
-    @property
-    def points_per_row(self) -> int:
-        return len(self.shares)
-
-    def summarise(self, chunk: Chunk) -> _Dependences:
-        curves = chunk.batch.dense(self.sweep)
-        alone = Means.of(curves, chunk.rows.weights[:, None], chunk.grouping)
-        return _Dependences(alone, [np.einsum("nko,k->no", curves, self.shares)])
-
-
-@dataclass(frozen=True, eq=False)
-class _MeanCurve(Task[Means, Means]):
-    engine: Engine
-
-    @property
-    def points_per_row(self) -> int:
-        return sweep_size(self.engine.sweeps[0])
-
-    def summarise(self, chunk: Chunk) -> Means:
-        return SharedCurves(chunk.batch, 0).means(chunk.rows.weights, chunk.grouping, Spread.NONE)
+    return _Strengths(overall, share, np.sqrt(size), total)

@@ -38,3 +38,10 @@ def hashable(values: pd.Series) -> pd.Series:
         # The text of a long array is slow to make, and leaves out its middle.
         return values.map(lambda cell: f"{zlib.crc32(pickle.dumps(cell)):x}", na_action="ignore").astype(object)
     return values.astype(str).where(values.notna()) if values.dtype == np.dtype(object) else values
+
+
+def distinct_rows(frame: pd.DataFrame, labels: Collection[Label]) -> tuple[Array, Array]:
+    """The first row with each combination of values in these columns, and each row's combination."""
+    codes = [pd.factorize(hashable(column(frame, label)))[0] for label in labels]
+    _, first, own = np.unique(np.column_stack(codes), axis=0, return_index=True, return_inverse=True)
+    return first, own.ravel()

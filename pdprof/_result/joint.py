@@ -11,6 +11,7 @@ from pdprof._stats.arrays import Array
 
 _STRENGTHS = {
     "h2_overall": "share of the predictions' variance due to the variable's interactions",
+    "h2_total": "share of the predictions' variance that one-variable curves cannot show",
     "h2_pairwise": "share of the pair's joint effect due to its interaction",
     "h_pairwise": "root mean square of the pair's interaction",
 }

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from pdprof._engines.base import Engine, Sweep, Workload
 from pdprof._engines.choose import EngineChooser
 from pdprof._engines.combined import chooser_for
+from pdprof._engines.dependences import Served
 from pdprof._engines.predict import PredictEngine
 from pdprof._engines.probe import probe_model
 from pdprof._errors import listing
@@ -52,8 +53,7 @@ class Study:
 
     def choosers(self, predictions: int) -> list[EngineChooser]:
         """One for each model. `predictions` is how many rows plain prediction would take for the whole call."""
-        asked = self.setup.options.engine
-        return [chooser_for(Workload(model, asked, self.survey.probe, predictions)) for model in self.models]
+        return self._choosers(self.models, predictions)
 
     def engines(
         self, models: list[Predictor], sweeps: list[Sweep], predictions: int, means_only: bool = False
@@ -61,10 +61,13 @@ class Study:
         """For a model and its refits. `predictions` is for each of them."""
         if isinstance(models[0], Linearised):
             return [PredictEngine(models[0], sweeps, "the delta method needs the model's own design")]
-        workloads = [Workload(model, self.setup.options.engine, self.survey.probe, predictions) for model in models]
-        return [chooser_for(workload).engine(sweeps, means_only) for workload in workloads]
+        return [chooser.engine(sweeps, means_only) for chooser in self._choosers(models, predictions)]
 
-    def settings(self, engines: Sequence[Engine]) -> dict[str, object]:
+    def _choosers(self, models: list[Predictor], predictions: int) -> list[EngineChooser]:
+        job = (self.setup.options.engine, self.survey.probe, predictions, self.averaged_rows, len(models))
+        return [chooser_for(Workload(model, *job)) for model in models]
+
+    def settings(self, engines: Sequence[Engine | Served]) -> dict[str, object]:
         """What a result records of how it was made."""
         table, options = self.table, self.setup.options
         settings: dict[str, object] = {

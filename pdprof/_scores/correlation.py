@@ -1,15 +1,18 @@
 """`corr_r` and `corr_test`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pdprof._errors import check_choice, check_confidence, listing, warn
-from pdprof._inputs.dtypes import describe, is_numeric, looks_like_numbers, to_numbers
+from pdprof._inputs.dtypes import describe, family, is_numeric, looks_like_numbers, to_numbers
 from pdprof._inputs.frame import Label, as_labels, column, is_label, misread_hint
 from pdprof._inputs.groups import Groups, Key, by_group, keys_of
+from pdprof._inputs.line import Line
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import check_total_weight
 from pdprof._limits import check_result_size
@@ -17,13 +20,15 @@ from pdprof._partitions import Table, narrowed, open_table
 from pdprof._run.loop import Chunk, Task, run
 from pdprof._scores.undefined import Faults, fault
 from pdprof._stats.arrays import Array
+from pdprof._stats.correlations import Correlations, State, Tile, tiles
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.moments import Moments, Numbers
 from pdprof._stats.pairwise import pairwise_moments
-from pdprof._stats.ranks import fisher_interval, p_value, rank_moments
+from pdprof._stats.ranks import Ordered, fisher_interval, p_value, rank_correlations
 from pdprof._types import Columns, Data, Method, PerRow
 
 _METHODS = ("pearson", "spearman", "kendall")
+_CAUSES = {State.TOO_FEW: fault(0, 0), State.INFINITE: fault(2, np.inf), State.CONSTANT: fault(2, 0)}
 
 
 def corr_r(
@@ -45,6 +50,7 @@ def corr_r(
     data : pandas or Dask DataFrame, or xarray Dataset
     x, y : column label or list of labels
     method : {"pearson", "spearman", "kendall"}
+        The last two also take ordered categories, dates, periods and durations, where you name those columns.
     weights : column label, array or Series
     by : column label or Series
         Adds the group as the outer level of the index.
@@ -80,7 +86,7 @@ def corr_r(
     if single[0]:
         result = pd.Series(values.ravel(), groups.nested(across_index), name=down[0])
     else:
-        result = pd.DataFrame(values.reshape(-1, len(across)), groups.nested(down_index), across_index)
+        result = pd.DataFrame(values.reshape(-1, len(across)), groups.nested(down_index), across_index, copy=False)
     if left_out:
         result.attrs["left_out"] = left_out
     return result
@@ -115,8 +121,8 @@ def corr_test(data: Data, x: Label, y: Label, *, method: Method = "pearson", ci:
         raise TypeError(
             "corr_test does not run on a Dask frame. Use corr_r, or test a sample: ddf.sample(...).compute()."
         )
-    first, second = (_numbers(table.schema, label, argument) for label, argument in ((x, "x"), (y, "y")))
     r = float(_correlate(table, [x], [y], method, as_error=True)[0][0, 0, 0])
+    first, second = (_numbers(column(table.schema, label), label, method) for label in (x, y))
     n = int((first.present & second.present).sum())
     lower, upper = fisher_interval(r, n, method, ci)
     if np.isnan(lower):
@@ -134,8 +140,29 @@ def _open(data: Data, method: str, roles: Roles[object]) -> Table:
     return table
 
 
-def _numbers(frame: pd.DataFrame, label: Label, argument: str = "column") -> Numbers:
-    return to_numbers(column(frame, label, argument), f"Column {label!r}")
+def _is_ordered(values: pd.Series) -> bool:
+    """Whether it has an order, though it holds no numbers."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return bool(values.dtype.ordered)
+    return family(values) in ("date", "duration")
+
+
+def _check_type(values: pd.Series, label: Label, method: str) -> None:
+    if is_numeric(values) or (method != "pearson" and _is_ordered(values)):
+        return
+    hint = ' Or correlate its ranks, with method="spearman".' if _is_ordered(values) else ""
+    if method != "pearson" and isinstance(values.dtype, pd.CategoricalDtype):
+        hint = " If they have an order, declare it with .cat.reorder_categories([...], ordered=True)."
+    raise TypeError(f"Column {label!r} must hold numbers, but {describe(values)}{hint}")
+
+
+def _numbers(values: pd.Series, label: Label, method: str) -> Numbers:
+    if method == "pearson" or not _is_ordered(values):
+        return to_numbers(values, f"Column {label!r}")
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return Numbers.of(values.cat.codes.to_numpy(), values.isna().to_numpy())
+    keys, usable = Line.of(values).read(values)
+    return Numbers.of(keys, ~usable)
 
 
 def _index(labels: list[Label], like: pd.Index) -> pd.Index:
@@ -165,36 +192,49 @@ def _numeric_columns(table: Table, besides: list[Label]) -> tuple[list[Label], l
 @dataclass(frozen=True)
 class _ByGroup(Fieldwise):
     weight: float
-    moments: dict[Key, tuple[Moments, ...]]
+    found: dict[Key, Correlations | tuple[Moments, ...]]  # each tile's moments, where other partitions will follow
 
 
 @dataclass(frozen=True, eq=False)
-class _Correlate(Task[_ByGroup, tuple[Groups, list[tuple[Moments, ...]]]]):
-    """For each group, the moments of each block of columns."""
-
+class _Correlate(Task[_ByGroup, tuple[Groups, list[Correlations]]]):
     labels: list[Label]
-    blocks: list[list[int]]
+    down: Array  # positions among the labels
+    across: Array
     method: str
+    is_lazy: bool
+
+    @cached_property
+    def tiles(self) -> list[Tile]:
+        return tiles(self.down, self.across)
 
     def summarise(self, chunk: Chunk) -> _ByGroup:
         rows = chunk.rows
-        columns = [_numbers(rows.frame, label) for label in self.labels]
+        columns = [_numbers(column(rows.frame, label), label, self.method) for label in self.labels]
 
-        def moments(members: Array | slice) -> tuple[Moments, ...]:
-            chosen, weights = [one.take(members) for one in columns], rows.weights[members]
-            return tuple(self._moments([chosen[i] for i in block], weights) for block in self.blocks)
+        def of_group(members: Array | slice) -> Correlations | tuple[Moments, ...]:
+            if not rows.weights[members].all():
+                members = np.arange(len(rows))[members][rows.weights[members] > 0]
+            return self._correlate([one.take(members) for one in columns], rows.weights[members])
 
-        return _ByGroup(rows.weights.sum(), by_group(rows, moments))
+        return _ByGroup(rows.weights.sum(), by_group(rows, of_group))
 
-    def finish(self, summary: _ByGroup, table: Table) -> tuple[Groups, list[tuple[Moments, ...]]]:
-        check_total_weight(summary.weight)
-        groups = Groups.found(summary.moments, table.rows)
-        return groups, [summary.moments[group] for group in groups.keys]
-
-    def _moments(self, columns: list[Numbers], weights: Array) -> Moments:
+    def _correlate(self, columns: list[Numbers], weights: Array) -> Correlations | tuple[Moments, ...]:
         if self.method != "pearson":
-            return rank_moments(columns, weights, self.method)
-        return pairwise_moments(columns, weights)
+            ordered = [Ordered(one) for one in columns]
+            return self._joined(rank_correlations(ordered, weights, tile, self.method) for tile in self.tiles)
+        moments = (pairwise_moments([columns[index] for index in tile.columns], weights) for tile in self.tiles)
+        return tuple(moments) if self.is_lazy else self._joined(map(Correlations.of, moments, self.tiles))
+
+    def _joined(self, parts: Iterable[Correlations]) -> Correlations:
+        return Correlations.joined(parts, self.tiles, self.down, self.across)
+
+    def finish(self, summary: _ByGroup, table: Table) -> tuple[Groups, list[Correlations]]:
+        check_total_weight(summary.weight)
+        groups = Groups.found(summary.found, table.rows)
+        found = (summary.found[group] for group in groups.keys)
+        return groups, [
+            self._joined(map(Correlations.of, one, self.tiles)) if isinstance(one, tuple) else one for one in found
+        ]
 
 
 def _correlate(
@@ -203,42 +243,29 @@ def _correlate(
     """By (group, down, across), and the groups."""
     labels = list(dict.fromkeys([*down, *across]))
     for label in labels:
-        if not is_numeric(values := column(table.schema, label)):
-            raise TypeError(f"Column {label!r} must hold numbers, but {describe(values)}")
+        _check_type(column(table.schema, label), label, method)
     group_count = len(keys_of(table.rows)) or 1
     check_result_size(len(down) * len(across) * group_count, "Name fewer columns.")
     position = {label: index for index, label in enumerate(labels)}
-    rows, columns = ([position[label] for label in side] for side in (down, across))
-    # One column against many would waste nearly all of the full matrix.
-    whole = len(down) * len(across) > 4 * len(labels) or down == across
-    blocks = [list(range(len(labels)))] if whole else [[i, j] for i in rows for j in columns]
-    table = narrowed(table, labels)
-    correlating = _Correlate(labels, blocks, method)
-    groups, summaries = run(table, [correlating])[correlating]
-
-    def read(summary: tuple[Moments, ...], name: str, flipped: bool = False) -> Array:
-        fields = [getattr(moments, name).T if flipped else getattr(moments, name) for moments in summary]
-        return np.asarray(
-            fields[0][np.ix_(rows, columns)] if whole else np.reshape([f[0, 1] for f in fields], (len(rows), -1))
-        )
-
+    lines, columns = (np.array([position[label] for label in side]) for side in (down, across))
+    correlating = _Correlate(labels, lines, columns, method, table.lazy)
+    groups, found = run(narrowed(table, labels), [correlating])[correlating]
     faults = Faults("The correlation")
-    for group, summary in zip(groups.labels or [None], summaries, strict=True):
-        sds = read(summary, "sd"), read(summary, "sd", flipped=True)
-        _blame(faults, group, (down, across), read(summary, "n"), sds)
+    for group, one in zip(groups.labels or [None], found, strict=True):
+        _blame(faults, group, down, across, one.states)
     faults.report(as_error, groups.labels is not None)
-    return np.array([read(summary, "correlation") for summary in summaries]), groups
+    return np.array([one.r for one in found]), groups
 
 
-def _blame(faults: Faults, group: Label, labels: tuple[list[Label], ...], n: Array, sd: tuple[Array, Array]) -> None:
-    down, across = labels
+def _blame(faults: Faults, group: Label, down: list[Label], across: list[Label], states: Array) -> None:
     # A column that has no rows at all is named alone, rather than with each of its partners.
-    bare: list[Any] = [(n < 2).all(axis=1) & (len(across) > 1), (n < 2).all(axis=0) & (len(down) > 1)]
-    for i, j in np.argwhere((n < 2) | ~(sd[0] > 0) | ~(sd[1] > 0)):
-        sides = ((down[i], sd[0][i, j], bare[0][i]), (across[j], sd[1][i, j], bare[1][j]))
-        if n[i, j] < 2 and not bare[0][i] and not bare[1][j]:
-            faults.add(f"the pair {listing(sorted([down[i], across[j]], key=str))}", str(fault(0, 0)), group)
-        for label, spread, is_bare in sides:
-            cause = fault(n[i, j], spread)
-            if cause and (n[i, j] >= 2 or is_bare):
-                faults.add(f"column {label!r}", cause, group)
+    too_few = states[0] == State.TOO_FEW
+    bare_down, bare_across = too_few.all(axis=1) & (len(across) > 1), too_few.all(axis=0) & (len(down) > 1)
+    for labels, by_partner, is_bare in ((down, states[0], bare_down), (across, states[1].T, bare_across)):
+        for index in np.flatnonzero(by_partner.any(axis=1)):
+            for state, cause in _CAUSES.items():
+                if is_bare[index] if state == State.TOO_FEW else (by_partner[index] == state).any():
+                    faults.add(f"column {labels[index]!r}", str(cause), group)
+    for i, j in np.argwhere(too_few & ~bare_down[:, None] & ~bare_across):
+        pair = listing(sorted([down[i], across[j]], key=str))
+        faults.add(f"the pair {pair}", str(_CAUSES[State.TOO_FEW]), group)

@@ -112,9 +112,13 @@ class Moments(Summary):
     @property
     def correlation(self) -> Array:
         """NaN where it is undefined."""
-        r = np.clip((self.r + self.r.swapaxes(-1, -2)) / 2, -1, 1)
-        r = np.where(np.abs(r) > 1 - 4 * np.finfo(float).eps, np.sign(r), r)
+        r = within_one((self.r + self.r.swapaxes(-1, -2)) / 2)
         return np.where(self.varies & self.varies.swapaxes(-1, -2), r, np.nan)
+
+
+def within_one(r: Array) -> Array:
+    """Correlations, with those that only rounding keeps from ±1 set to it."""
+    return np.where(np.abs(r) > 1 - 4 * np.finfo(float).eps, np.sign(r), r)
 
 
 def _standardise(column: Numbers, used: Array, share: Array) -> tuple[Array, Array, Array, Array]:

@@ -92,8 +92,7 @@ def test_column_wise_steps(head, final, shortcuts):
     model = make_pipeline(*HEADS[head](), FINALS[final]()).fit(DF, Y)
     assert_black_box(run(model, engine="predict"), model)
     assert len(DF) in shortcuts
-    if final != "logistic":
-        assert_black_box(run(model, engine="trees"), model)
+    assert_black_box(run(model, engine="linear" if final == "logistic" else "trees"), model)
 
 
 @pytest.mark.parametrize("mixer", [PCA(3), pre.Normalizer(), pre.FunctionTransformer(lambda m: m.cumsum(axis=1))])

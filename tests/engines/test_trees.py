@@ -3,17 +3,26 @@
 import importlib.util
 import subprocess
 import sys
+import threading
+import time
 from dataclasses import replace
+from functools import partial
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 import xgboost
 from sklearn import ensemble, tree
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_validate
+from sklearn.neighbors import KNeighborsRegressor
 
+import pdprof
 from pdprof._engines.trees import readers
+from pdprof._engines.trees.threads import in_threads
 from tests.plain import close, curves
 
 rng = np.random.default_rng(1)
@@ -31,6 +40,10 @@ TARGETS = {
     "three": np.digitize(SIGNAL, [2, 4]),
     "pair": np.column_stack([SIGNAL, PLAIN.a**2]),
 }
+TEXT = GAPS.assign(
+    d=LEVELS.add_categories('é"').fillna('é"'), e=rng.choice(list("xyz"), N), f=rng.integers(-2, 3, N), g=SIGNAL > 3
+)
+NAMED = {"cat_features": list("defg"), "iterations": 40, "learning_rate": 0.3, "max_ctr_complexity": 4}
 SIDE = {"weights": rng.integers(0, 4, N), "by": rng.choice(["u", "v"], N)}
 
 
@@ -40,6 +53,12 @@ def light(kind=lightgbm.LGBMRegressor, **options):
 
 def extreme(kind=xgboost.XGBRegressor, **options):
     return kind(**{"n_estimators": 8, "enable_categorical": True, "n_jobs": 1, **options})
+
+
+def cat(kind=catboost.CatBoostRegressor, **options):
+    return kind(
+        **{"iterations": 12, "depth": 4, "verbose": 0, "allow_writing_files": False, "thread_count": 1, **options}
+    )
 
 
 def sk(name, **options):
@@ -82,6 +101,25 @@ MODELS = {
     "xgboost binary": (extreme(xgboost.XGBClassifier), MIXED, "two"),
     "xgboost raw logit": (extreme(xgboost.XGBClassifier, objective="binary:logitraw"), GAPS, "two"),
     "xgboost multiclass": (extreme(xgboost.XGBClassifier, num_parallel_tree=2), MIXED, "three"),
+    "catboost": (cat(), GAPS, "number"),
+    "catboost gaps highest": (cat(nan_mode="Max", loss_function="Poisson"), GAPS, "positive"),
+    "catboost pair": (cat(loss_function="MultiRMSE"), PLAIN, "pair"),
+    "catboost by loss": (cat(grow_policy="Lossguide"), GAPS, "number"),
+    "catboost binary": (cat(catboost.CatBoostClassifier), GAPS, "two"),
+    "catboost one against all": (cat(catboost.CatBoostClassifier, loss_function="MultiClassOneVsAll"), PLAIN, "three"),
+    "catboost categories": (cat(**NAMED), TEXT, "number"),
+    "catboost one-hot": (cat(cat_features=list("defg"), one_hot_max_size=5), TEXT, "number"),
+    "catboost categories multiclass": (cat(catboost.CatBoostClassifier, **NAMED), TEXT, "three"),
+    "catboost categories by depth": (cat(catboost.CatBoostClassifier, **NAMED, grow_policy="Depthwise"), TEXT, "three"),
+    "catboost other statistics": (
+        cat(
+            **NAMED,
+            simple_ctr=["Buckets:TargetBorderCount=3", "Counter:Prior=9"],
+            combinations_ctr=["BinarizedTargetMeanValue"],
+        ),
+        TEXT,
+        "number",
+    ),
 }
 
 
@@ -97,6 +135,10 @@ def assert_same(df, model, kind, **options):
 def test_every_kind_and_option(name):
     model, df, target = MODELS[name]
     model.fit(df, TARGETS[target])
+    if "catboost" in name:  # only the reader is its own
+        assert_same(df[:60], model, "ice", grid={"a": 9, "c": 9})
+        assert_same(df[:60], model, "pd", grid={"a": 9, "c": 9}, scale="link")
+        return
     assert_same(df, model, ["all", "ice"], grid={"a": 70}, ci=0.9, **SIDE)
     assert_same(df, model, "pd", grid={"a": 130})
     assert_same(df, model, "pd", target="b" if target in ("number", "pair") else None, **SIDE)
@@ -162,7 +204,7 @@ class Doubled(tree.DecisionTreeRegressor):
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (Ridge(), "Ridge"),
+        (KNeighborsRegressor(), "KNeighborsRegressor"),
         (Doubled(), "Doubled"),
         (light(linear_tree=True), "linear_tree"),
         (xgboost.XGBRegressor(booster="gblinear", n_estimators=2), "gblinear"),
@@ -200,15 +242,92 @@ def test_without_numba(monkeypatch):
     model = sk("RandomForestRegressor").fit(PLAIN, SIGNAL)
     find = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "numba" else find(name))
-    assert "numba" in PLAIN.explain.profile(model, "a").attrs["engine_reason"]
+    assert "numba" in PLAIN.explain.profile(model, kind="all", grid=200).attrs["engine_reason"]
     with pytest.raises(ValueError, match=r"pip install .*\[fast\]"):
-        PLAIN.explain.profile(model, "a", engine="trees")
+        PLAIN.explain.profile(model, "a", "all", engine="trees")
+    assert_same(PLAIN, model, "pd", **SIDE)
 
 
-def test_a_small_job_does_not_load_numba():
+def test_numba_is_not_loaded_for_a_small_job_or_for_partial_dependence():
     script = (
-        "import sys, pandas as pd, pdprof; from sklearn.ensemble import RandomForestRegressor as Forest\n"
-        "df = pd.DataFrame({'a': range(500)}); ds = df.explain.profile(Forest().fit(df, df.a), 'a')\n"
-        "assert 'small' in ds.attrs['engine_reason'] and 'numba' not in sys.modules"
+        "import sys, pandas as pd, pdprof; from sklearn.ensemble import GradientBoostingRegressor as Trees\n"
+        "df = pd.DataFrame({'a': range(3000)}); model = Trees().fit(df, df.a)\n"
+        "assert 'compiled' in df.explain.profile(model, 'a', 'all').attrs['engine_reason']\n"
+        "assert df.explain.profile(model, 'a').attrs['engine'] == 'trees' and 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_sweeps_in_several_bands(monkeypatch):
+    monkeypatch.setattr("pdprof._engines.trees.lanes.BAND_POINTS", 20)
+    assert_same(MIXED, MODELS["lightgbm forest"][0].fit(MIXED, TARGETS["three"]), ["all", "ice"], grid={"c": 70})
+
+
+def test_catboost_on_levels_that_it_has_not_seen():
+    model = MODELS["catboost other statistics"][0].fit(TEXT, SIGNAL)
+    unseen = TEXT.assign(d=TEXT.d.cat.rename_categories(lambda level: level.replace("1", "one")), f=TEXT.f * 2)
+    assert_same(unseen[:80], model, "ice")
+    assert "in combination" in unseen.explain.profile(model, engine="trees").attrs["engine_reason"]
+    with pytest.raises(catboost.CatBoostError, match="cat_feature"):
+        TEXT.assign(e=TEXT.e.mask(TEXT.index == 7)).explain.profile(model, "a", engine="trees")
+
+
+def test_an_interrupt_leaves_no_work_running():
+    begun = []
+
+    def interrupt(part):
+        raise KeyboardInterrupt
+
+    before = threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        in_threads(lambda part: begun.append(part) or time.sleep(0.01), range(1000), 2, interrupt)
+    assert len(begun) < 500
+    assert threading.active_count() == before
+
+
+@pytest.mark.parametrize(
+    "name", ["forest", "histogram", "lightgbm forest", "xgboost binary", "catboost", "catboost one-hot"]
+)
+@pytest.mark.parametrize("options", [{}, {"weights": SIDE["weights"][:30], "var": ["c", "a"]}])
+def test_h_statistics(name, options, monkeypatch):
+    monkeypatch.setattr("pdprof._engines.trees.bitsets.has_numba", lambda: name < "h")
+    monkeypatch.setattr("pdprof._engines.trees.bitsets.seconds_until_ready", lambda module: 0)
+    model, df, target = MODELS[name]
+    run = partial(df[:30].explain.interactions, model.fit(df, TARGETS[target]), **options)
+    fast, plain = run(), run(engine="predict")
+    assert (fast.attrs["engine"], fast.attrs.get("engine_reason")) == ("trees", None)
+    xr.testing.assert_allclose(fast, plain, atol=1e-5 if "xgboost" in name else 1e-11, rtol=0)
+
+
+def test_h_statistics_on_many_rows_equal_those_of_weighted_ones(monkeypatch):
+    monkeypatch.setattr("pdprof._engines.trees.boxes._MOST_BLOCK_WORDS", 2)
+    monkeypatch.setattr("pdprof._stats.corners._STRIP_CELLS", 1)
+    model, weights = sk("ExtraTreesRegressor", max_depth=8).fit(PLAIN, SIGNAL), SIDE["weights"]
+    ds = PLAIN.loc[PLAIN.index.repeat(weights)].explain.interactions(model)
+    assert ds.attrs["rows"] == weights.sum() > 300
+    xr.testing.assert_allclose(ds, PLAIN.explain.interactions(model, weights=weights, engine="predict"), atol=1e-11)
+
+
+def test_h_statistics_come_from_a_sample_where_the_trees_do_not_add_up():
+    model, many = light(lightgbm.LGBMClassifier).fit(PLAIN, TARGETS["two"]), pd.concat([PLAIN, PLAIN[:100]])
+    assert many.explain.interactions(model).attrs["rows"] == 400
+    assert PLAIN[:9].explain.interactions(MODELS["stump"][0].fit(PLAIN, SIGNAL)).h2_total == 0
+    assert many.explain.interactions(model, sample=50).attrs["rows"] == 50
+    ds = many.explain.interactions(model, "b", scale="response")
+    assert (ds.attrs["rows"], ds.attrs["sample"]) == (300, 300)
+    assert "link scale" in ds.attrs["engine_reason"]
+
+
+def test_miscounted_h_statistics_fail_the_probe(monkeypatch):
+    monkeypatch.setattr("pdprof._engines.trees.pairs.corner_sums", lambda *given: 0)
+    model = light().fit(PLAIN, SIGNAL)
+    ds = PLAIN[:20].explain.interactions(model)
+    assert "probe rows differ" in ds.attrs["engine_reason"]
+    xr.testing.assert_allclose(ds, PLAIN[:20].explain.interactions(model.predict))
+
+
+def test_h_statistics_of_folds():
+    folds = pdprof.folds(cross_validate(light(), PLAIN, SIGNAL, cv=3, return_estimator=True, return_indices=True))
+    fast, plain = (PLAIN.explain.interactions(folds, sample=25, engine=name) for name in ("auto", "predict"))
+    assert fast.attrs["engine"] == "trees"
+    xr.testing.assert_allclose(fast, plain, atol=1e-11)

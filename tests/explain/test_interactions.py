@@ -24,6 +24,11 @@ def test_weighted_statistics_against_a_loop(frame):
     excess = np.average((joint - dependence(df, ["z"], w) - dependence(df, ["level"], w)) ** 2, weights=w)
     pair = ds.sel(variable="level", other="z")
     close([pair.h2_pairwise, pair.h_pairwise], [excess / np.average(joint**2, weights=w), np.sqrt(excess)])
+    left = whole - sum(dependence(df, [name], w) for name in INPUTS)
+    close(ds.h2_total, np.average(left**2, weights=w) / np.average(whole**2, weights=w))
+    left = whole - sum(dependence(df, names, w) for names in (["z"], ["level"], ["x", "count"]))
+    some = df.explain.interactions(interacting, ["z", "level"], weights=w)
+    close(some.h2_total, np.average(left**2, weights=w) / np.average(whole**2, weights=w))
     close(ds.h2_pairwise, ds.h2_pairwise.values.T)
     assert ds.h2_pairwise.sel(variable="count", other="level") == 0
 
@@ -32,6 +37,7 @@ def test_additive_models_score_zero_on_their_own_scale(frame):
     X = frame[["x", "z"]]
     logistic = LogisticRegression().fit(X, X.x + X.z > 1)
     assert not frame[INPUTS].explain.interactions(additive).h2_overall.any()
+    assert frame[INPUTS][:30].explain.interactions(additive, "z").h2_total == 0
     on_link = X.explain.interactions(logistic)
     assert on_link.attrs["scale"] == "link"
     assert not on_link.h2_overall.any()

@@ -1,3 +1,6 @@
+import tracemalloc
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,3 +58,56 @@ def test_undefined_correlations(values, cause, method):
     assert len(caught) == 1
     assert "'a'" not in str(caught[0].message)
     assert matrix.isna().to_numpy().tolist() == [[False, True, False], [True] * 3, [False, True, False]]
+
+
+@pytest.mark.parametrize("method", ["spearman", "kendall"])
+def test_ranks_of_ordered_categories_and_times(method):
+    rng = np.random.default_rng(0)
+    steps = pd.Series(rng.integers(0, 4, 40)).mask(rng.random(40) < 0.1)
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(steps * 40, "D")
+    ordered = {
+        "band": pd.Categorical.from_codes(steps.fillna(-1).astype(int), ["low", "mid", "high", "extreme"], True),
+        "date": dates,
+        "zoned": dates.dt.tz_localize("Asia/Tokyo"),
+        "day": dates.dt.date,
+        "month": dates.dt.to_period("M"),
+        "nanoseconds": dates[steps.first_valid_index()] + pd.to_timedelta(steps, "ns"),
+        "wait": pd.to_timedelta(steps, "h"),
+    }
+    df = pd.DataFrame({"y": steps.fillna(0) + rng.normal(size=40), **ordered})
+    close(df.explain.corr_r("y", list(ordered), method=method), [df.y.corr(steps, method)] * len(ordered))
+    close(df.explain.corr_test("band", "y", method=method), steps.explain.corr_test(df.y, method=method))
+    with pytest.raises(TypeError, match="spearman"):
+        df.explain.corr_r("y", "band")
+    with pytest.raises(TypeError, match="ordered=True"):
+        df.assign(band=df.band.cat.as_unordered()).explain.corr_r("y", "band", method=method)
+
+
+def test_kendalls_p_is_exact_for_a_handful_of_rows():
+    y = [1, 0, 2, 3, 5, 4]
+    taus = np.abs([stats.kendalltau(range(6), order).statistic for order in [y, *permutations(y)]])
+    close(pd.Series(range(6)).explain.corr_test(y, method="kendall").p, np.mean(taus[1:] >= taus[0] - 1e-12))
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman", "kendall"])
+def test_a_matrix_in_tiles(method, monkeypatch):
+    monkeypatch.setattr("pdprof._stats.correlations._MOST_SIDE", 3)
+    monkeypatch.setattr("pdprof._stats.correlations._LEAST_SIDE", 2)
+    monkeypatch.setattr("pdprof._stats.ranks._BLOCK_VALUES", 70)
+    rng = np.random.default_rng(0)
+    df = pd.DataFrame(rng.integers(0, 9, (30, 8))).mask(rng.random((30, 8)) < [0, 0, 0.2, 0.2, 0, 0.2, 0.2, 0.2])
+    df[6] = df[6].where(df[2].isna(), 1.0)
+    want = df.corr(method)
+    with pytest.warns(PdprofWarning, match=r"where column 6 is constant\.$"):
+        pd.testing.assert_frame_equal(df.explain.corr_r(method=method), want)
+    close(df.explain.corr_r([7, 3], [0, 5, 3, 2, 1], method=method), want.loc[[7, 3], [0, 5, 3, 2, 1]])
+
+
+def test_a_few_columns_against_many_take_little_memory():
+    df = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 600)))
+    tracemalloc.start()
+    got = df.explain.corr_r(range(5), range(5, 600))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 600**2
+    close(got, np.corrcoef(df.T)[:5, 5:])

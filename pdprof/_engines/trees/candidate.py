@@ -1,44 +1,101 @@
-"""When the tree engine applies."""
+"""When the tree engines apply, and when they repay their cost."""
 
-import importlib.util
+import importlib
 from functools import cached_property
+
+import numpy as np
+import pandas as pd
 
 from pdprof._engines.base import Candidate, Engine, Sweep, Unsupported
 from pdprof._engines.columnwise import Columnwise
-from pdprof._engines.trees.forest import Forest
-from pdprof._engines.trees.readers import reader_for
-from pdprof._errors import install_hint
+from pdprof._engines.dependences import Dependences
+from pdprof._engines.trees.averages import BoxEngine
+from pdprof._engines.trees.compiling import has_numba, seconds_until_ready
+from pdprof._engines.trees.curves import WalkEngine
+from pdprof._engines.trees.dependences import TreeDependences
+from pdprof._engines.trees.engine import TreeModel
+from pdprof._engines.trees.readers import Library, library_of
+from pdprof._engines.trees.threads import thread_count
+from pdprof._errors import install_hint, listing
+from pdprof._inputs.frame import Label
+from pdprof._stats.arrays import Array
 
-_LEAST_TREE_VISITS = 30_000_000  # below this, plain prediction is over before numba has loaded
-_TREES_IN_A_CALL = 20  # building a row for the model costs about as much as this many trees
+# Rough costs in seconds on one core. They are fixed, and not measured, so that the same call takes the same way.
+_VALUE_SECONDS = 1e-8  # to build one value of one row for the model
+_CATEGORY_SECONDS = 1e-9  # more for each level of a tree, where the library must hash categories
+_WALK_SECONDS = 3.5e-9  # to take one row down one level
+_NODE_SECONDS = 1e-6  # to prepare and check an engine, for each node
+_MOST_DEPENDENCE_NODES = 1_000_000
 
 
 class TreeCandidate(Candidate):
     name = "trees"
 
-    def build(self, sweeps: list[Sweep], means_only: bool) -> Engine:
-        visits = self.workload.predictions * (len(self._forest.roots) + _TREES_IN_A_CALL)
-        if self.workload.asked == "auto" and visits < _LEAST_TREE_VISITS:
-            raise Unsupported("the job is too small to repay loading compiled code")
-        from pdprof._engines.trees.engine import TreeEngine
+    def objection(self, sweep: Sweep) -> str:
+        self.workload.check_worthwhile(self._library.reading)
+        return "" if self._trees.can_move(sweep) else _combined(list(sweep))
 
-        return TreeEngine.build(self._parts, self._forest, sweeps, self.workload.probe, means_only)
+    def build(self, sweeps: list[Sweep], means_only: bool) -> Engine:
+        self.workload.check_worthwhile(self._library.reading)
+        trees, workload = self._trees, self.workload
+        if sweeps and means_only and trees.forest.link is None and trees.forest.is_shallow:
+            self._check_gain(walks=0)
+            return BoxEngine.build(trees, sweeps, workload.probe)
+        if not has_numba():
+            raise Unsupported(f"numba is not installed. {install_hint('fast')[:-1]}")
+        self._check_gain(workload.rows * (1 + min(len(sweeps), self._depth) / 2) if sweeps else workload.predictions)
+        importlib.import_module("pdprof._engines.trees.walk")  # here an interrupt reaches it; in a thread it would not
+        return WalkEngine.build(trees, sweeps, workload.probe)
+
+    def dependences(self, frame: pd.DataFrame, weights: Array, variables: list[list[Label]]) -> Dependences:
+        trees = self._trees
+        if trees.forest.link is not None:
+            raise Unsupported("the trees add up on the link scale only")
+        if len(trees.forest.value) > _MOST_DEPENDENCE_NODES:
+            raise Unsupported("the forest has too many leaves to count the rows in each")
+        if stuck := [label for labels in variables if not trees.can_move(labels) for label in labels]:
+            raise Unsupported(_combined(stuck))
+        forest, (matrix,) = trees.forest.encoded(trees.parts.transform(frame))
+        features = [trees.features(labels) for labels in variables]
+        return TreeDependences(forest, matrix, weights, features, trees.predictions, trees.threads)
 
     @property
     def tolerance(self) -> float:
-        return self._forest.tolerance
+        return self._trees.forest.tolerance
+
+    def _check_gain(self, walks: float) -> None:
+        """`walks` is how many times a row would be taken through all the trees."""
+        workload, forest = self.workload, self._trees.forest
+        if workload.insists:
+            return
+        levels = len(forest.roots) * self._depth / thread_count(self._trees.threads)
+        level_seconds = self._library.level_seconds + (0 if forest.is_settled else _CATEGORY_SECONDS)
+        plain = workload.predictions * (levels * level_seconds + len(workload.model.columns) * _VALUE_SECONDS)
+        ours = len(forest.value) * _NODE_SECONDS + walks * levels * _WALK_SECONDS
+        if plain <= ours:
+            raise Unsupported("the job is too small to repay a shortcut")
+        if walks and (plain - ours) * workload.models <= seconds_until_ready("walk"):
+            raise Unsupported("the job is too small to repay loading compiled code")
+
+    @property
+    def _depth(self) -> float:
+        forest = self._trees.forest
+        return float(np.log2(len(forest.value) / len(forest.roots) + 1))
 
     @cached_property
     def _parts(self) -> Columnwise:
         return Columnwise.of(self.workload.model)
 
     @cached_property
-    def _forest(self) -> Forest:
-        parts = self._parts
-        read = reader_for(parts.final)
-        if parts.rest:
-            raise Unsupported(f"the Pipeline's {type(parts.rest[0]).__name__} is not known to work column by column")
-        if importlib.util.find_spec("numba") is None:
-            raise Unsupported(f"numba is not installed. {install_hint('fast')[:-1]}")
-        self.workload.check_worthwhile()
-        return read(parts.final)
+    def _library(self) -> Library:
+        library = library_of(self._parts.final)
+        self._parts.check_no_rest()
+        return library
+
+    @cached_property
+    def _trees(self) -> TreeModel:
+        return TreeModel.of(self._parts, self._library.read(self._parts.final))
+
+
+def _combined(labels: list[Label]) -> str:
+    return f"the trees split on {listing(labels)} in combination with other categories, which takes plain prediction"

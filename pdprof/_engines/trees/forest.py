@@ -11,6 +11,8 @@ import scipy
 from pdprof._inputs.dtypes import to_numbers
 from pdprof._stats.arrays import Array
 
+_MOST_SHALLOW_NODES = 2_000  # per tree
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -53,6 +55,25 @@ class Forest:
     encode: Callable[[Any], Array]  # from the estimator's input to the floats that its splits compare
     tolerance: float  # of the library's own rounding
 
+    @property
+    def mixed(self) -> list[tuple[int, ...]]:
+        """For each feature that the forest adds after the estimator's inputs, the several inputs that make it."""
+        return []
+
+    @property
+    def is_shallow(self) -> bool:
+        """Whether counting the rows in every leaf costs about as much as predicting them, or less."""
+        return len(self.value) <= _MOST_SHALLOW_NODES * len(self.roots)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it stays the same whatever rows it is given."""
+        return True
+
+    def encoded(self, *inputs: object) -> "tuple[Forest, list[Array]]":
+        """The forest that serves these inputs, and each as a matrix by (feature, row)."""
+        return self, [np.ascontiguousarray(self.encode(rows).T) for rows in inputs]
+
     @classmethod
     def of(
         cls,
@@ -71,13 +92,17 @@ class Forest:
         is_leaf = joined("left", np.int32) < 0
         shift = np.repeat(roots, sizes).astype(np.int32)
         left, right = (np.where(is_leaf, -1, joined(side, np.int32) + shift) for side in ("left", "right"))
-        start, count, tables, used = np.full(len(left), -1), np.zeros(len(left), np.int64), [np.zeros(0, bool)], 0
+        start, count = np.full(len(left), -1), np.zeros(len(left), np.int64)
+        tables, starts = bytearray(), dict[bytes, int]()
         for root, tree in zip(roots, trees, strict=True):
             for node, codes in tree.levels.items():
-                tables.append(np.bincount(codes) > 0)
-                start[root + node], count[root + node], used = used, len(tables[-1]), used + len(tables[-1])
+                table = (np.bincount(codes, minlength=1) > 0).tobytes()
+                if table not in starts:
+                    starts[table] = len(tables)
+                    tables += table
+                start[root + node], count[root + node] = starts[table], len(table)
         feature = np.where(is_leaf, 0, joined("feature", np.int32))
-        splits = (joined("threshold", float), joined("missing_left", bool), start, count, np.concatenate(tables))
+        splits = (joined("threshold", float), joined("missing_left", bool), start, count, np.array(tables, bool))
         first_output = np.array([tree.first_output for tree in trees], np.int64)
         margins = np.ravel(intercept).astype(float)
         return cls(
@@ -88,7 +113,7 @@ class Forest:
 
 def as_floats(rows: Any) -> Array:
     """A new float64 matrix from a frame, an array or a sparse matrix."""
-    if isinstance(rows, pd.DataFrame):
+    if isinstance(rows, pd.DataFrame) and not all(isinstance(t, np.dtype) and t.kind == "f" for t in rows.dtypes):
         return np.stack([to_numbers(values, f"column {label!r}").value for label, values in rows.items()]).T
     return np.array(rows.toarray() if scipy.sparse.issparse(rows) else rows, dtype=float)
 

@@ -1,86 +1,55 @@
-"""Compiled helpers that both kernels use: deciding a split, and sets of grid points as 64-bit masks."""
+"""Decide many splits for many rows at once."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from itertools import pairwise
 
-import numba
 import numpy as np
-from numba.extending import intrinsic
+import pandas as pd
 
+from pdprof._engines.trees.bitsets import WORD, pack
 from pdprof._engines.trees.forest import Nodes
 from pdprof._stats.arrays import Array
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-LANE = 64  # grid points in one mask; longer grids take several rounds
-ONE = np.uint64(1)
-
-
-def compiled(function: F) -> F:
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def _count_bits(context: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+def variable_by_feature(features: list[Array], width: int, otherwise: int) -> Array:
+    """From the `features` of each variable."""
+    variables = np.full(width, otherwise, np.int32)
+    for index, owned in enumerate(features):
+        variables[owned] = index
+    return variables
 
 
-count_bits = intrinsic(_count_bits)
+def going_left(nodes: Nodes, splits: Array, matrix: Array, rows: Array) -> Array:
+    """By (split, word), for `rows` of `matrix` (feature, row). `splits` are nodes, sorted by feature."""
+    bits, features = np.empty((len(splits), len(rows) // WORD), np.uint64), nodes.feature[splits]
+    for first, last in pairwise([*np.flatnonzero(np.diff(features, prepend=-1)), len(splits)]):
+        bits[first:last] = _going_left(nodes, splits[first:last], matrix[features[first]].take(rows))
+    return bits
 
 
-class Lane(NamedTuple):
-    """One round: up to 64 points of each sweep."""
-
-    sweep: Array  # by node: the sweep that moves its feature, or -1
-    entry: Array  # by node: the points of its parent's sweep that pass all of that sweep's splits down to it
-    start: Array  # by sweep: where its points begin among this round's; one more entry closes the last
-
-
-@compiled
-def lowest_bit(word: Any) -> Any:
-    return count_bits(~word & (word - ONE))
-
-
-@compiled
-def goes_left(x: float, threshold: float, missing_left: bool, level_left: Array, start: int, count: int) -> bool:
-    """It takes a node's entries, since passing `Nodes` would count eight references in every call."""
-    if np.isnan(x):
-        return missing_left
-    if start < 0:
-        return x <= threshold
-    return bool(level_left[start + int(x)]) if -1 < x < count else False
+def distinct_splits(nodes: Nodes) -> tuple[Array, Array]:
+    """Each node's distinct split, and one node for each of those, in the order of their features."""
+    inner = np.flatnonzero(nodes.left >= 0)
+    rules = pd.factorize(nodes.level_start[inner] * 2 + nodes.missing_left[inner])[0]
+    thresholds = pd.factorize(np.where(nodes.level_start[inner] < 0, nodes.threshold[inner], 0), use_na_sentinel=False)[
+        0
+    ]
+    tests = pd.factorize(rules * len(inner) + thresholds)[0]
+    _, first, inverse = np.unique(nodes.feature[inner].astype(np.int64) * len(inner) + tests, True, True)
+    split_of = np.zeros(len(nodes.left), np.int64)
+    split_of[inner] = inverse
+    return split_of, inner[first]
 
 
-@compiled
-def entry_masks(nodes: Nodes, roots: Array, sweep: Array, points: Array, sizes: Array) -> tuple[Array, Array]:
-    """`Lane.entry` for `points` by (feature, point), and each node's depth."""
-    count, level_left = len(sweep), nodes.level_left
-    entry, parent, depth = np.zeros(count, np.uint64), np.full(count, -1), np.zeros(count, np.int64)
-    queue, queued = np.empty(count, np.int64), 0
-    for root in roots:
-        done = queued
-        queue[queued] = root
-        queued += 1
-        while done < queued:
-            node = queue[done]
-            done += 1
-            if nodes.left[node] < 0:
-                continue
-            for child in (nodes.left[node], nodes.right[node]):
-                parent[child], depth[child], queue[queued] = node, depth[node] + 1, child
-                queued += 1
-            if sweep[node] < 0:
-                continue
-            gate = node
-            while parent[gate] >= 0 and sweep[parent[gate]] != sweep[node]:
-                gate = parent[gate]
-            reaching = entry[gate] if parent[gate] >= 0 else ~np.uint64(0) >> np.uint64(LANE - sizes[sweep[node]])
-            left, remaining = np.uint64(0), reaching
-            feature, threshold, missing_left = nodes.feature[node], nodes.threshold[node], nodes.missing_left[node]
-            start, levels = nodes.level_start[node], nodes.level_count[node]
-            while remaining:
-                point = lowest_bit(remaining)
-                remaining &= remaining - ONE
-                if goes_left(points[feature, point], threshold, missing_left, level_left, start, levels):
-                    left |= ONE << np.uint64(point)
-            entry[nodes.left[node]], entry[nodes.right[node]] = left, reaching & ~left
-    return entry, depth
+def _going_left(nodes: Nodes, splits: Array, values: Array) -> Array:
+    flags = values <= nodes.threshold[splits, None]
+    by_level = nodes.level_start[splits] >= 0
+    if by_level.any():
+        start, count = nodes.level_start[splits[by_level], None], nodes.level_count[splits[by_level], None]
+        codes, levels = pd.factorize(values, use_na_sentinel=False)
+        is_listed = (levels > -1) & (levels < count)
+        goes_left = np.append(nodes.level_left, False)[np.where(is_listed, start + np.trunc(levels), -1).astype(int)]
+        flags[by_level] = goes_left.take(codes, axis=1)
+    bits, missing = pack(flags), np.isnan(values)
+    if missing.any():
+        bits[nodes.missing_left[splits]] |= pack(missing)
+    return bits

@@ -95,7 +95,7 @@ def profile(
         predictions' standard deviation of its value on all rows. Adds ``rows_used``.
     sample, seed : int
         Average over a seeded sample of rows. The grid still comes from all rows.
-    engine : {"auto", "predict", "trees"}
+    engine : {"auto", "predict", "trees", "linear"}
     progress : bool
         By default a bar shows within two seconds, if the call takes that long.
 

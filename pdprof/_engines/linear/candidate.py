@@ -1,0 +1,75 @@
+"""When the linear engine applies."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from pdprof._engines.base import Candidate, Sweep, Unsupported
+from pdprof._engines.columnwise import Columnwise
+from pdprof._engines.dependences import Dependences, Served, Singles
+from pdprof._engines.linear.engine import LinearBatch, LinearEngine
+from pdprof._engines.linear.forms import Form, read_form
+from pdprof._errors import listing
+from pdprof._inputs.frame import Label
+from pdprof._models.links import Inverse, identity
+from pdprof._progress import Advance
+from pdprof._stats.arrays import Array
+
+
+class LinearCandidate(Candidate):
+    name = "linear"
+
+    def build(self, sweeps: list[Sweep], means_only: bool) -> LinearEngine:
+        form, link = self._form, self._link
+        self.workload.check_worthwhile()
+        alone = [index for index, sweep in enumerate(sweeps) if not form.partners(sweep)]
+        along = dict(zip(alone, form.along(self.workload.probe, [sweeps[index] for index in alone]), strict=True))
+        return LinearEngine(self.workload.model, sweeps, form=form, link=link, along=along)
+
+    def dependences(self, frame: pd.DataFrame, weights: Array, variables: list[list[Label]]) -> Dependences:
+        form = self._form
+        if self._link:
+            raise Unsupported("the model is linear on the link scale only")
+        if joined := [label for labels in variables if form.partners(labels) for label in labels]:
+            raise Unsupported(f"the model has terms that join {listing(joined)} with other inputs")
+        batch = LinearEngine(self.workload.model, [], form=form, link=None, along={}).load(frame)
+        if batch.is_odd.any():
+            raise Unsupported("some rows' predictions are missing or extreme")
+        return _Additive(batch, variables)
+
+    @cached_property
+    def _form(self) -> Form:
+        return read_form(Columnwise.of(self.workload.model))
+
+    @property
+    def _link(self) -> Inverse | None:
+        final = self._form.parts.final
+        if self.workload.model.scale == "link" or final.is_identity or final.inverse_link is identity:
+            return None
+        if final.inverse_link is None:
+            raise Unsupported("the model's way from its margin to its response is not known")
+        return final.inverse_link
+
+
+@dataclass(frozen=True)
+class _Additive(Dependences):
+    batch: LinearBatch
+    variables: list[list[Label]]
+
+    @property
+    def engine(self) -> Served:
+        return Served("linear")
+
+    def singles(self, advance: Advance) -> Singles:
+        batch = self.batch
+        alone = [batch.engine.predictions(batch.form.part(batch.design, labels)) for labels in self.variables]
+        advance(1)
+        return Singles(batch.own, alone, [batch.own - one for one in alone], batch.own - np.sum(alone, axis=0))
+
+    def joints(self, variables: list[int], singles: Singles, advance: Advance) -> Iterator[Array]:
+        advance(1)
+        return (singles.alone[first] + singles.alone[second] for first, second in combinations(variables, 2))

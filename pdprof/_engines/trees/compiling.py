@@ -1,0 +1,30 @@
+"""How long a call would wait for numba, which is judged without importing it."""
+
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+_PACKAGE = __name__.rpartition(".")[0]
+_LOADING_SECONDS = 1.5
+_COMPILING_SECONDS = {"walk": 2.5, "bit_loops": 0.5}
+
+
+def has_numba() -> bool:
+    return importlib.util.find_spec("numba") is not None
+
+
+def seconds_until_ready(module: str) -> float:
+    """For the kernels of one module of this package."""
+    if f"{_PACKAGE}.{module}" in sys.modules:
+        return 0.0
+    return _LOADING_SECONDS + (0.0 if _is_cached(module) else _COMPILING_SECONDS[module])
+
+
+def _is_cached(module: str) -> bool:
+    """A cache in any other place is missed, which errs on the side of not waiting."""
+    source = Path(__file__).with_name(f"{module}.py")
+    index = f"{module}.*.py{sys.version_info.major}{sys.version_info.minor}.nbi"
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    found = Path(chosen).glob(f"trees_*/{index}") if chosen else source.parent.glob(f"__pycache__/{index}")
+    return any(one.stat().st_mtime >= source.stat().st_mtime for one in found)
