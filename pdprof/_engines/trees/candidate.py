@@ -26,23 +26,24 @@ _CATEGORY_SECONDS = 1e-9  # more for each level of a tree, where the library mus
 _WALK_SECONDS = 3.5e-9  # to take one row down one level
 _NODE_SECONDS = 1e-6  # to prepare and check an engine, for each node
 _MOST_DEPENDENCE_NODES = 1_000_000
+_NO_NUMBA = f"numba is not installed. {install_hint('fast')[:-1]}"
 
 
 class TreeCandidate(Candidate):
     name = "trees"
 
     def objection(self, sweep: Sweep) -> str:
-        self.workload.check_worthwhile(self._library.reading)
+        self._check_size()
         return "" if self._trees.can_move(sweep) else _combined(list(sweep))
 
     def build(self, sweeps: list[Sweep], means_only: bool) -> Engine:
-        self.workload.check_worthwhile(self._library.reading)
+        self._check_size()
         trees, workload = self._trees, self.workload
         if sweeps and means_only and trees.forest.link is None and trees.forest.is_shallow:
             self._check_gain(walks=0)
             return BoxEngine.build(trees, sweeps, workload.probe)
         if not has_numba():
-            raise Unsupported(f"numba is not installed. {install_hint('fast')[:-1]}")
+            raise Unsupported(_NO_NUMBA)
         self._check_gain(workload.rows * (1 + min(len(sweeps), self._depth) / 2) if sweeps else workload.predictions)
         importlib.import_module("pdprof._engines.trees.walk")  # here an interrupt reaches it; in a thread it would not
         return WalkEngine.build(trees, sweeps, workload.probe)
@@ -62,6 +63,14 @@ class TreeCandidate(Candidate):
     @property
     def tolerance(self) -> float:
         return self._trees.forest.tolerance
+
+    def _check_size(self) -> None:
+        """Before the trees are read. A trial on a few rows should already tell what a large job would lack."""
+        reading = self._library.reading
+        try:
+            self.workload.check_worthwhile(reading)
+        except Unsupported as small:
+            raise small if has_numba() else Unsupported(f"{_NO_NUMBA}; {small}") from None
 
     def _check_gain(self, walks: float) -> None:
         """`walks` is how many times a row would be taken through all the trees."""
