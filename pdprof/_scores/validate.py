@@ -103,10 +103,9 @@ def validate(
         _warn_of_sample(reader, assessment)
     with progress_bar(progress if ci else False, "Resampling", max(len(found.gathered), 1)) as advance:
         blocks = _assess_groups(reader, found, of_rows, assessment, advance)
-    if predictions.guessed_target is not None and versus is None and (blocks[:, :, 2, 0] < 0).any():
-        warn(
-            f"d2 is negative, and {predictions.guessed_target!r} is only a guess at the target. If wrong, pass target=."
-        )
+    guess, d2 = predictions.guessed_target, blocks[:, :, assessment.metrics.index("d2"), 0]
+    if guess is not None and versus is None and (d2 < 0).any():
+        warn(f"d2 is negative, and {guess!r} is only a guess at the target. If that is wrong, pass target=.")
 
     index = pd.Index(assessment.metrics, name="metric")
     inner = [predictions.index[1:] if versus else predictions.index, index] if predictions.several else [index]
@@ -183,8 +182,9 @@ def _assess_groups(reader: Reader, found: _Found, loss: Loss, assessment: Assess
             blocks[index] = assessment.of(scored, clusters, advance)
             if assessment.level is not None and (len(rows) < 2 or (clusters is not None and not np.ptp(clusters))):
                 unsure.add("there is", "one row only" if clusters is None else "one cluster only", group)
-        if rows is not None and (cause := constant_target(rows.observed)):
-            if groups.labels is None and reader.sample is None:
+        varies_beyond_sample = index in found.totals and found.totals[index].null_loss > 0
+        if rows is not None and not varies_beyond_sample and (cause := constant_target(rows.observed)):
+            if groups.labels is None:
                 raise ValueError(f"Nothing can be validated: {reader.target} {cause}. Check the filter or the target.")
             unranked.add(reader.target, cause, group)
     if assessment.level is not None:

@@ -62,7 +62,7 @@ class Assessment:
             found |= self._estimates(sample)
         if "coverage" in exact:  # the best constant is a quantile, which does not merge
             exact |= {"null_loss": found["null_loss"], "d2": 1 - exact["loss"] / found["null_loss"]}
-        found["discrimination"] = exact["null_loss"] - exact["loss"] + found["miscalibration"]
+        found["discrimination"] = np.maximum(exact["null_loss"] - exact["loss"] + found["miscalibration"], 0)
         return self._stacked(found | exact, self.metrics)[..., None]
 
     def _estimates(self, rows: Scored) -> Metrics:

@@ -4,10 +4,11 @@ python -m tests.benchmarks.validation_accuracy [SAMPLES]
 """
 
 import sys
+import warnings
 
 from tests.scores.simulations import DESIGNS, bin_coverage, false_verdicts, metric_coverage
 
-ROWS = 2_000
+ROWS, BINNED_ROWS = 1_000, 2_000
 
 
 def spread(shares):
@@ -15,13 +16,14 @@ def spread(shares):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Do not rely on the intervals")  # such samples count like any other
     samples = int(sys.argv[1]) if sys.argv[1:] else 1_000
-    print(f"{samples} samples of {ROWS} rows; percentages, from the lowest metric or bin to the highest")
+    print(f"{samples} samples of {ROWS} rows, or {BINNED_ROWS} for bins; percentages, from lowest to highest")
     for name, design in DESIGNS.items():
-        bins = bin_coverage(design, samples, ROWS)
+        bins = bin_coverage(design, samples, BINNED_ROWS)
         found = {
-            "metrics covered": spread(metric_coverage(design, samples, ROWS, 2_000_000)),
-            "differences covered": spread(metric_coverage(design, samples, ROWS, 2_000_000, paired=True)),
+            "metrics covered": spread(metric_coverage(design, samples, ROWS, 500_000)),
+            "differences covered": spread(metric_coverage(design, samples, ROWS, 500_000, paired=True)),
             "bins covered": f"{100 * bins.mean():.1f} ({spread(bins)})",
             "false verdicts": spread(false_verdicts(design, samples, ROWS)),
             "on 40 clusters": spread(false_verdicts(design, samples, ROWS, 40)),

@@ -228,6 +228,11 @@ def test_intervals_that_rest_on_a_few_events_come_with_a_warning(claims):
     assert table.lower["actual_over_expected"] == 0
 
 
+def test_a_guessed_target_that_fits_badly_is_named(claims):
+    with pytest.warns(PdprofWarning, match="'w' is only a guess at the target"):
+        claims[["pred", "w"]].explain.validate("pred")
+
+
 def test_gaps_leave_every_prediction_the_same_rows(claims):
     gappy = claims.assign(y=claims.y.mask(claims.index < 5), other=claims.other.mask(claims.index < 9))
     with pytest.warns(PdprofWarning, match="4 rows were dropped from every"):
