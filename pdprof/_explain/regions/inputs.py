@@ -9,7 +9,9 @@ import pandas as pd
 from pdprof._inputs.dtypes import has_levels
 from pdprof._inputs.encoding import hashable
 from pdprof._inputs.frame import Label, column
+from pdprof._inputs.levels import codes_in, factorise, in_order
 from pdprof._inputs.line import Line
+from pdprof._inputs.unstructured import holds_collections
 from pdprof._stats.arrays import Array
 from pdprof._stats.regions.cuts import BINS, Column
 
@@ -27,7 +29,8 @@ class Input:
         values = column(frame, label)
         missing = values.isna().to_numpy()
         if label in categorical or has_levels(values) or values.dtype.kind == "c":
-            codes = pd.factorize(values if _is_hashable(values) else hashable(values))[0]
+            cells = hashable(values) if holds_collections(values) else values
+            codes = codes_in(cells, in_order(factorise(cells)[1], values.dtype))
             found, rows = np.unique(codes, return_index=True)
             rows = rows[found >= 0]
             # The code before that of the gaps stands for levels that only other rows have.
@@ -40,7 +43,3 @@ class Input:
         codes = np.full(len(values), len(distinct))
         codes[~missing] = ranks
         return cls(label, values, Column.of(codes, len(distinct) + 1, ordered=True, bins=bins), line, distinct)
-
-
-def _is_hashable(values: pd.Series) -> bool:
-    return values.dtype != np.dtype(object) or all(map(pd.api.types.is_hashable, values))

@@ -60,7 +60,8 @@ def run_regions(setup: Setup, request: Request, split_on: Columns | None, limits
     grid, length = found.grids[0], min(found.length, setup.options.sample or found.length)
     predictions = length * (len(grid) if kind == "partial" else 4)
     study = Study.of(setup, found, Size(_COPIES * predictions, "Use fewer rows (sample=) or grid points (grid=)."))
-    warn_of_links(study, study.table.rows.weighted().frame)
+    if request.warns_of_links:
+        warn_of_links(study, study.table.rows.weighted().frame)
 
     plan, orders = make_plan(study, request, None), walks.orders(found)
     rows, variable, walk = plan.table.rows.weighted(), plan.variables[0], orders[0][0]

@@ -130,12 +130,14 @@ def ranked_cuts(effects: Effects, columns: list[Column], rows: Array, least_weig
     cutter = Cutter(effects, lambda left: left.gain(whole), least_weight)
     cells, found = np.count_nonzero(whole), []
     for index, column in enumerate(columns):
-        cut = cutter.best(index, column, column.codes[rows])
+        codes = column.codes[rows]
+        cut = cutter.best(index, column, codes)
         if cut is None:
             continue
         # Each cell's means, and each level's side, are chosen to fit; so many levels would win by noise alone.
         chosen = cells - 1 + (0 if column.ordered else max(min(column.bin_count, len(rows)) - 3, 0))
         chance = chosen * (effects.risk - cut.gain) / max(effects.effective_entries - cells - chosen, 1)
-        found.append(Cut(index, cut.left, cut.gain - chance))
+        # The side with the first level comes first, so that rounding does not order the regions.
+        found.append(Cut(index, cut.left == cut.left[codes.min()], cut.gain - chance))
     # Of columns that make the same cut, the first wins, whatever the rounding.
     return sorted(found, key=lambda cut: -round(float(divide(cut.gain, effects.risk, 0.0)), 9))
