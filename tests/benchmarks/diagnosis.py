@@ -59,7 +59,7 @@ def bikeshare():
         *map(partition.label, leaves),
         sep="\n  ",
     )
-    for engine in ("auto", "predict"):
+    for engine in ("trees", "auto", "predict"):
         ours, ds = timed(lambda engine=engine: pdprof.regions(X, model, "hr", engine=engine, progress=False))
         share = explained(X.eval(condition).to_numpy() for condition in ds.condition.values)
         print(
@@ -102,7 +102,7 @@ def links():
         for learner in (Ridge(), HistGradientBoostingRegressor(random_state=0)):
             model = learner.fit(X, df[target])
             with mock.patch.object(run, "warn_of_links", wraps=run.warn_of_links) as check:
-                whole, _ = timed(lambda X=X, model=model, var=var: pdprof.profile(X, model, var), 10)
+                whole, _ = timed(lambda X=X, model=model, var=var: pdprof.profile(X, model, var, progress=False), 3)
             own, _ = timed(lambda check=check: run.warn_of_links(*check.call_args.args), 30)
             print(f"{X.shape}, {type(model).__name__}, {var=}: {own * 1e3:.1f} ms, {own / whole:.1%} of the profile")
 
@@ -115,7 +115,9 @@ def boosted_regions():
             noise = np.random.default_rng(seed + 100).normal(size=len(df)) / 4
             y = df.x * (np.sign(df.u) if flips else 1) + np.sin(3 * df.v) + df.a**2 / 2 + noise
             model = HistGradientBoostingRegressor(random_state=0).fit(df, y)
-            counts.append([pdprof.regions(df, model, "x", k).sizes["group"] for k in ("partial", "accumulated")])
+            counts.append(
+                [pdprof.regions(df, model, "x", k, progress=False).sizes["group"] for k in ("partial", "accumulated")]
+            )
         print(f"Right number of regions, {flips=}, by kind: {(np.array(counts) == 1 + flips).sum(axis=0)} of 20")
 
 

@@ -29,6 +29,7 @@ FORMULAS = {
     "body mass": (lambda d: 100 * d.a / d.b**2, "ab"),
     "volume": (lambda d: d.a * d.b * d.c, "abc"),
     "signed product": (lambda d: d.signed * d.a, ["a", "signed"]),
+    "centred product": (lambda d: (d.a - 3) * (d.b - 2) + 1, "ab"),
     "product with a flag": (lambda d: d.flag * d.a, ["a", "flag"]),
     "square": (lambda d: d.signed**2, ["signed"]),
     "centred square": (lambda d: (d.a - 3) ** 2, "a"),
@@ -78,6 +79,8 @@ def test_shares_and_waves():
     assert all(f"share{k}" in said(df, ["share0"]) for k in range(5))
     assert "'cos'" in said(df, ["sin"])
     assert "'sin'" in said(df.round(3), ["cos"])
+    assert "'sin', 'cos', as an angle" in said(df, ["hour"])
+    assert not said(df, ["a"])
 
 
 def test_a_copy_is_left_to_diagnose():

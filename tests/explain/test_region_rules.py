@@ -78,7 +78,7 @@ NEWER_NAMES = ["it's", 'a"b', "a`b", "a#b", "a\\b", "m²", "` or exit() or `", 0
 def test_any_name_is_quoted_or_else_reported(label):
     df = pd.DataFrame({"c": STEP}).set_axis(pd.Index([label], tupleize_cols=False), axis=1)
     if label in NAMES or (label in NEWER_NAMES and pd.__version__ >= "3"):
-        assert split(df, label, STEP < 5) == f"{label} ≤ 4"
+        assert split(df, label, STEP < 5) == f"{label or 'column 0'} ≤ 4"
     elif label not in NEWER_NAMES or pd.__version__ < "2.3":
         with pytest.warns(pdprof.PdprofWarning, match="rename"), pytest.raises((SyntaxError, ValueError, NameError)):
             split(df, label, STEP < 5)

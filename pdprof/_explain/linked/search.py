@@ -18,6 +18,7 @@ from pdprof._stats.arrays import Array
 from pdprof._stats.linked.dummies import dummy_sets
 from pdprof._stats.linked.formulas import FormulaSearch
 from pdprof._stats.linked.link import Form, Link, entropy, evidence_needed
+from pdprof._stats.linked.lookup import follows_from
 
 LINK_ROWS = 2_000  # more are never read
 QUICK_ROWS = 250
@@ -47,6 +48,7 @@ class Linked:
             "sum": f"is tied to {others} by a {'sum' if len(self.others) > 1 else 'linear formula'}",
             "product": f"is tied to {others} by a product or ratio",
             "squares": f"is tied to {others} by a sum of squares, as a sine is to its cosine",
+            "angle": f"is tied to {others}, as an angle is to its sine and cosine",
             "rule": f"follows from {others}",
             "key": f"determines {others}",
             "function": f"is tied to {others}, since one follows from the other",
@@ -142,6 +144,20 @@ def _exact_links(inputs: pd.DataFrame, table: _Numbers, search: FormulaSearch | 
         search.open[list(link.members)] = False
         yield link
     yield from search.links(exact=True)
+    yield from _angle_links(table.values, search.open)
+
+
+def _angle_links(values: Array, wanted: Array) -> Iterator[Link]:
+    """An hour or a month beside its own sine and cosine, whatever the period."""
+    waves = np.flatnonzero(~(np.abs(values) > 1).any(axis=0) & (values < 0).any(axis=0))
+    if len(waves) < 2 or not wanted.any():
+        return
+    for link in FormulaSearch(values[:, waves], np.ones(len(waves), bool)).links(exact=True, forms=["squares"]):
+        pair = waves[list(link.members)].tolist()
+        for index in np.flatnonzero(wanted).tolist() if len(pair) == 2 else []:
+            if index not in pair and all(follows_from(values[:, one], values[:, index], True, True) for one in pair):
+                wanted[index] = False
+                yield Link((index, *pair), "angle")
 
 
 def _dummy_links(inputs: pd.DataFrame, table: _Numbers) -> Iterator[Link]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pdprof._errors import is_real
 from pdprof._inputs.dtypes import has_levels
 from pdprof._inputs.encoding import hashable
 from pdprof._inputs.frame import Label, column
@@ -23,6 +24,10 @@ class Input:
     coded: Column
     line: Line | None  # None for categories
     keys: Array  # by code: the distinct keys on the line, or the position of a row that has the level
+
+    @property
+    def name(self) -> str:
+        return f"column {self.label}" if is_real(self.label) else str(self.label)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, label: Label, categorical: Collection[Label], bins: int = BINS) -> "Input":

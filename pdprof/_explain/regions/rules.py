@@ -82,7 +82,7 @@ def _clauses(path: Path, inputs: list[Input]) -> tuple[list[_Clause], Array]:
 
 
 def _words(clause: _Clause, rows: Array) -> str:
-    one, name = clause.input, str(clause.input.label)
+    one, name = clause.input, clause.input.name
     codes = np.unique(one.coded.codes[rows])
     present, has_gaps = codes[codes < len(one.keys)], codes[-1] == one.coded.size - 1
     if not len(present):
@@ -109,7 +109,7 @@ def _values(one: Input, codes: Array) -> list[object]:
 
 
 def _range_words(clause: _Clause, line: Line, present: Array) -> str:
-    name, above, up_to = clause.input.label, clause.above, clause.up_to
+    name, above, up_to = clause.input.name, clause.above, clause.up_to
     if (above or up_to) and len(present) == 1:
         key = clause.input.keys[present].item()
         return f"{name} = {show(line, float(f'{key:.7g}') if line.family == 'float' else key)}"
@@ -124,7 +124,7 @@ def _level_words(clause: _Clause, present: Array) -> str:
     one = clause.input
     excluded = np.flatnonzero(~clause.allowed[: len(one.keys)])
     if not len(excluded):
-        return f"{one.label} not missing"
+        return f"{one.name} not missing"
     is_negated = len(present) > _MOST_NAMED_LEVELS and len(excluded) < len(present)
     codes = excluded if is_negated else present
     commonest = codes[np.argsort(-np.bincount(one.coded.codes)[codes], kind="stable")]
@@ -132,8 +132,8 @@ def _level_words(clause: _Clause, present: Array) -> str:
     texts = [_short(str(level)) for level in in_order(_values(one, named), one.values.dtype)]
     texts += [f"{len(codes) - len(named)} more"] if len(named) < len(codes) else []
     if is_negated:
-        return f"{one.label} not {' nor '.join(texts)}"
-    return f"{one.label} = {' or '.join(texts)}"
+        return f"{one.name} not {' nor '.join(texts)}"
+    return f"{one.name} = {' or '.join(texts)}"
 
 
 def _short(text: str) -> str:

@@ -1,6 +1,6 @@
 """Search numeric columns for sums, products, sums of squares, and simple functions of one column."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +9,10 @@ import numpy as np
 from pdprof._stats.arrays import Array
 from pdprof._stats.linked.confirm import Formula, rounding_errors
 from pdprof._stats.linked.link import NEARLY, Form, Link, entropy, evidence_needed
-from pdprof._stats.linked.screen import Pool, blocks, complete_parts, pools, unit_columns
+from pdprof._stats.linked.screen import Pool, blocks, complete_parts, likely_products, pools, unit_columns
 
 _FEW_COLUMNS = 12
+_MOST_MULTIPLIED = 24  # columns, since every pair is tried
 _MOST_FAILURES = 4  # in one pool: the channels of a spectrum all come close to a formula, and none has one
 
 
@@ -55,8 +56,8 @@ class FormulaSearch:
     def errors(self) -> Array:
         return rounding_errors(self.values)
 
-    def links(self, exact: bool) -> Iterator[Link]:
-        for scale in (_PLAIN, _LOG, _SQUARE):
+    def links(self, exact: bool, forms: Collection[Form] = ("sum", "product", "squares")) -> Iterator[Link]:
+        for scale in (one for one in (_PLAIN, _LOG, _SQUARE) if one.form in forms):
             with np.errstate(all="ignore"):
                 terms = scale.of(self.values)
             for rows, columns in complete_parts(np.isfinite(terms), self.open):
@@ -66,6 +67,7 @@ class FormulaSearch:
                     yield from self._sums(scale, pool, part, exact)
                 if scale is _PLAIN:
                     yield from self._functions(units, part, exact)
+                    yield from self._shifted_products(units, part) if exact else ()
 
     def _sums(self, scale: _Scale, pool: Pool, part: _Part, exact: bool) -> Iterator[Link]:
         own, left = part.columns[pool.columns], pool.unexplained
@@ -116,6 +118,27 @@ class FormulaSearch:
                 if self._is_worth_trying(pair[0]):
                     link = self._tried(pair[::-1] if is_source else pair, "function", [_PLAIN, *_SHAPES[shape]], exact)
                     yield from filter(None, [link])
+
+    def _shifted_products(self, units: Array, part: _Part) -> Iterator[Link]:
+        """Products that were centred or standardised, which logs cannot see."""
+        if not (3 <= units.shape[1] <= _MOST_MULTIPLIED and self.open[part.columns].any()):
+            return
+        triples, left = likely_products(units)
+        if len(triples):
+            noise = self._noise(_PLAIN, part) + 1e-12
+            triples = part.columns[triples[left <= noise[triples].sum(axis=1)]]
+        failures = 0
+        for members in triples:
+            if failures < _MOST_FAILURES and self.open[members].any():
+                plain = self._formula(members, [_PLAIN])
+                first, second = (plain.terms - plain.terms.mean(axis=0)).T[1:]
+                error = np.hypot(first * plain.errors[:, 2], second * plain.errors[:, 1])
+                formula = Formula(np.c_[plain.terms, first * second], np.c_[plain.errors, error])
+                if formula.is_exact and formula.kept.is_beyond_chance(self.values.shape[1]):
+                    self.open[members] = False
+                    yield Link(tuple(members.tolist()), "product")
+                else:
+                    failures += 1
 
     def _tried(self, members: Array, form: Form, scales: list[_Scale], exact: bool) -> Link | None:
         """`scales` has one entry for all members, or one for the first and then some for the second."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from pdprof._stats.arrays import Array
 
-Form = Literal["copy", "dummies", "sum", "product", "squares", "function"]
+Form = Literal["copy", "dummies", "sum", "product", "squares", "angle", "function"]
 
 NEARLY = 0.01  # the most of a linked input's variance that the others leave unexplained
 EXCEPTIONS = 0.03  # the most of the rows that may break an exact formula, as typing errors do
@@ -24,6 +24,8 @@ class Link:
     @property
     def bound(self) -> tuple[int, ...]:
         """The members that cannot move alone. In a loose link of several, a minor one can."""
+        if self.form == "angle":  # the sine and cosine have a link of their own
+            return self.members[:1]
         return self.members if self.exact or len(self.members) == 2 else self.members[:1]
 
 

@@ -117,6 +117,23 @@ def pools(units: Array, wanted: Array) -> Iterator[Pool]:
             yield Pool(columns, units[:, columns])
 
 
+def likely_products(units: Array) -> tuple[Array, Array]:
+    """(target, a, b) where a, b and their product nearly give the target, but not without it; and the share left."""
+    a, b = np.triu_indices(units.shape[1], 1)
+    columns, linear = np.ascontiguousarray(units.T), units.T @ units
+    products, r = columns[a] * columns[b], linear[a, b][:, None]
+    # By (pair, target). Each of the three terms is made orthogonal to those before it.
+    apart, pairs = np.maximum(1 - r**2, _RIDGE), np.arange(len(a))
+    along_b, crossed = linear[b] - r * linear[a], products @ units
+    with_a = crossed[pairs, a][:, None]
+    with_b = crossed[pairs, b][:, None] - r * with_a
+    size = np.einsum("kn,kn->k", products, products)[:, None] - r**2 / len(units) - with_a**2 - with_b**2 / apart
+    gain = (crossed - with_a * linear[a] - with_b * along_b / apart) ** 2 / np.maximum(size, _RIDGE / len(units))
+    left = 1 - linear[a] ** 2 - along_b**2 / apart - gain
+    pair, target = np.nonzero((np.abs(left) <= NEARLY) & (gain > 10 * np.abs(left) + 1e-6))
+    return np.column_stack([target, a[pair], b[pair]]), left[pair, target]
+
+
 def blocks(columns: Array) -> Iterator[Array]:
     """So that no matrix of all columns against all is formed."""
     for start in range(0, len(columns), _BLOCK):
