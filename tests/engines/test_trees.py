@@ -127,7 +127,7 @@ def assert_same(df, model, kind, **options):
     fast, plain = (df.explain.profile(model, None, kind, engine=name, **options) for name in ("trees", "predict"))
     assert (fast.attrs["engine"], plain.attrs["engine"]) == ("trees", "predict")
     assert list(fast) == list(plain)
-    for name in fast:
+    for name in set(fast) - {"band_check"}:  # a fingerprint, which any rounding changes
         close(fast[name], plain[name], 1e-5 if type(model).__module__.startswith("xgboost") else 1e-11)
 
 

@@ -78,7 +78,9 @@ def formula():
 
     X, y = diamonds(10_000, coded=False)
     for terms in ("bs(carat, df=5) + cut + color + clarity + depth", "bs(carat, df=5) * cut + color + clarity + depth"):
-        model = sm.GLM.from_formula(f"price ~ {terms}", X.assign(price=y), sm.families.Gamma(sm.families.links.Log()))
+        model = sm.GLM.from_formula(
+            f"price ~ {terms}", X.assign(price=y), family=sm.families.Gamma(sm.families.links.Log())
+        )
         model = model.fit()
         (ours, fast), (once, _) = timed(partial(profile, X, model, "all")), timed(partial(model.predict, X))
         difference = gap(fast.yhat, profile(X, model, "all", engine="predict").yhat)
