@@ -22,7 +22,7 @@ def follow_held_model(adapter: Adapter, offer: Offer) -> None:
     fitted = offer.by_name(names)[0]
     in_turn = iter(fitted)
     columns = [next(in_turn) if label in fitted else label for label in adapter.columns]
-    if len(columns) > len(fitted) and not _answers(adapter, offer, columns) and _answers(adapter, offer, fitted):
+    if len(columns) > len(fitted) and not answers(adapter, offer, columns) and answers(adapter, offer, fitted):
         columns = fitted
     adapter.inputs = [label for label in columns if label in adapter.inputs]
     adapter.columns = columns
@@ -40,7 +40,8 @@ def _held_names(adapter: Adapter) -> list[Label] | None:
     return None
 
 
-def _answers(adapter: Adapter, offer: Offer, columns: list[Label]) -> bool:
+def answers(adapter: Adapter, offer: Offer, columns: list[Label]) -> bool:
+    """Whether the model takes a few real rows of these columns."""
     rows = select(offer.rows().iloc[:_TRIED_ROWS], columns).reset_index(drop=True)
     with suppress(Exception):  # the failure is the finding
         adapter.answer(adapter.prepare(rows.copy()), "link" if adapter.has_link else "response")

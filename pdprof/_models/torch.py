@@ -8,6 +8,7 @@ import pandas as pd
 from pdprof._inputs.dtypes import to_numbers
 from pdprof._inputs.frame import Label
 from pdprof._models.adapter import Adapter, ModelRows
+from pdprof._models.held import answers
 from pdprof._models.offer import Offer
 
 _ONE_AT_A_TIME = threading.RLock()  # else one thread would restore training mode while another predicts
@@ -15,7 +16,11 @@ _KEEPING_WIDTH = ("Dropout", "BatchNorm1d", "LayerNorm", "Identity", "Flatten")
 
 
 class TorchAdapter(Adapter):
-    takes_all = False
+    takes_frame = False  # true of a module that was written as a function of the DataFrame
+
+    @property
+    def takes_all(self) -> bool:
+        return self.takes_frame
 
     @property
     def width(self) -> int | None:
@@ -26,22 +31,29 @@ class TorchAdapter(Adapter):
         return int(layers[0].in_features) if layers and type(layers[0]).__name__ == "Linear" else None
 
     def match(self, offer: Offer) -> list[Label]:
-        return offer.free if self.names is None and self.width is None else super().match(offer)
+        if self.names is not None or self.width is not None:
+            return super().match(offer)
+        if not answers(self, offer, offer.free):
+            self.takes_frame = True
+            self.takes_frame = answers(self, offer, offer.labels)
+        return offer.labels if self.takes_frame else offer.free
 
     def prepare(self, frame: pd.DataFrame) -> ModelRows:
+        if self.takes_frame:
+            return frame
         return np.column_stack([to_numbers(values, f"Column {label!r}").value for label, values in frame.items()])
 
     def response(self, rows: ModelRows) -> object:
         import torch
 
         weights = next((one for one in self.model.parameters() if one.is_floating_point()), torch.zeros(0))
-        tensor = torch.tensor(np.asarray(rows), dtype=weights.dtype, device=weights.device)
+        given = rows if self.takes_frame else torch.tensor(np.asarray(rows), dtype=weights.dtype, device=weights.device)
         with _ONE_AT_A_TIME, torch.no_grad():
             modes = {module: module.training for module in self.model.modules()}
             self.model.eval()
             try:
                 returned = (
-                    self.model.predict_proba(tensor) if hasattr(self.model, "predict_proba") else self.model(tensor)
+                    self.model.predict_proba(given) if hasattr(self.model, "predict_proba") else self.model(given)
                 )
             finally:
                 for module, was_training in modes.items():  # one by one: the user may have frozen some
@@ -51,6 +63,8 @@ class TorchAdapter(Adapter):
                 f"{self.title} returns a {type(returned).__name__}. Put it in a module that returns the one tensor "
                 "to explain."
             )
+        if not isinstance(returned, torch.Tensor):
+            return returned
         values = returned.cpu().double() if returned.is_floating_point() else returned.cpu()
         # squeeze() leaves a batch of one row without its first axis.
         return values.numpy().reshape(1, -1) if len(rows) == 1 else values.numpy()
