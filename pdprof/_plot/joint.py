@@ -110,7 +110,7 @@ def _heat_maps(ds: xr.Dataset, panels: list[Where], scales: dict[str, Scale], op
         values = shown.isel(panel).transpose(*reversed(scales)).values
         edges = [one.unflat(one.edges) for one in (across, up)]
         # Edges in each cell's own colour close the seams that PDF viewers show between cells.
-        mesh = ax.pcolormesh(*edges, values, cmap=colours, norm=norm, edgecolors="face", linewidth=0.1)
+        mesh = ax.pcolormesh(*edges, values, cmap=colours, norm=norm, edgecolors="face", linewidth=0.3)
         across.apply(ax, width - beside * (not canvas.borrowed), "x", margin=0)
         up.apply(ax, height * (1 if options.width else 1.6), "y", margin=0)
         ax.yaxis.set_inverted(up.categorical)

@@ -52,7 +52,7 @@ def labels_along(ds: xr.Dataset, dim: str, labels: Labels = _NO_LABELS) -> list[
     values = np.atleast_1d(ds[dim].values)
     texts = [f"{v:.6g}" for v in values] if values.dtype.kind == "f" else list(as_text(values))
     # Cutting a region's rule would change what it says.
-    texts = texts if dim == "group" and "share" in ds else shortened(texts)
+    texts = [labels.within(text) for text in texts] if dim == "group" and "share" in ds else shortened(texts)
     return [labels(value, text, _stands_for(ds, dim)) for value, text in zip(values.tolist(), texts, strict=True)]
 
 

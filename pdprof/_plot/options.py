@@ -1,5 +1,6 @@
 """What the user asks of a figure, checked before anything is drawn."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
@@ -46,6 +47,14 @@ class Labels:
                 if found is not None:
                     return str(found)
         return default
+
+    def within(self, text: str) -> str:
+        """Rename the variables and levels in a rule. Numbers stay, since they may be thresholds."""
+        names = [key for key in self.given if isinstance(key, str) and any(map(str.isalpha, key))]
+        if not names:
+            return text
+        any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        return re.sub(rf"(?<![^\s(])(?:{any_name})(?![^\s,)])", lambda found: self(found[0]), text)
 
 
 def _written(key: object) -> object:

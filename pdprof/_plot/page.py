@@ -15,7 +15,7 @@ _PRINT = {
     "xtick.major.size": 2.5, "ytick.major.size": 2.5, "xtick.major.width": 0.6, "ytick.major.width": 0.6,
     "xtick.major.pad": 2, "ytick.major.pad": 2, "xtick.minor.pad": 2, "hatch.linewidth": 0.4,
 }  # fmt: skip
-_DARK_AND_LIGHT = ["#12355b", "#e69f00", "#c0392b", "#56b4e9", "#007a59", "#cc79a7", "#000000", "#949494"]
+_DARK_AND_LIGHT = ["#12355b", "#e69f00", "#c0392b", "#007a59", "#56b4e9", "#cc79a7", "#000000", "#949494"]
 
 
 def is_themed() -> bool:

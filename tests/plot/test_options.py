@@ -115,3 +115,12 @@ def test_the_order_of_a_calibrations_levels(frame):
     ax = frame.explain.calibration("x", "z", "level").explain.plot(order=["d", "a"]).axes[0]
     assert ticks_of(ax.xaxis) == ["d", "a"]
     close(ax.lines[-1].get_ydata(), frame.groupby("level").z.mean()[["d", "a"]])
+
+
+def test_labels_rename_the_words_of_a_regions_rule(frame):
+    ds = frame[["x", "g"]].explain.regions(lambda d: d.x * (d.g == "u"), "x")
+    shares = frame.g.value_counts(normalize=True)
+    assert legend_of(ds.explain.plot(labels={"g": "Sex", "u": "female"}))[:2] == [
+        f"Sex = female ({shares['u']:.0%} of rows)",
+        f"Sex = v ({shares['v']:.0%} of rows)",
+    ]
