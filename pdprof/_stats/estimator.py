@@ -14,6 +14,7 @@ from pdprof._stats.means import Estimate, Means, Spread
 from pdprof._stats.placement import Placement
 
 _LEAST_LOG_KERNEL = -300.0  # smaller weights change nothing, and subnormal numbers are slow
+_TRIED_ROWS = 2_000
 
 
 class Curves(Protocol):
@@ -72,13 +73,23 @@ class Kernel:
         """The rows that count, their weights by (row, point), and the log of each group's unit."""
         usable = ~chunk.placement.missing
         rows = slice(None) if usable.all() else np.flatnonzero(usable)
-        groups = chunk.groups.take(rows)
+        groups, offsets = chunk.groups.take(rows), chunk.placement.offset[rows]
+        some = offsets[:_TRIED_ROWS]
+        if groups.count == 1 and len(np.unique(some)) < len(some) / 2:  # measurements are often rounded
+            distinct = np.unique(offsets)
+            table, log_unit = self._around(distinct, Grouping.single(len(distinct)))
+            weights = table.T.take(np.searchsorted(distinct, offsets), axis=1).T
+        else:
+            weights, log_unit = self._around(offsets, groups)
+        if (chunk.weights != 1).any():
+            weights *= chunk.weights[rows, None]
+        return rows, weights, log_unit
+
+    def _around(self, offsets: Array, groups: Grouping) -> tuple[Array, Array]:
         # Laid out point by point, as the engines' curves are.
-        exponent = np.subtract.outer(self.offsets, chunk.placement.offset[rows]).T
+        exponent = np.subtract.outer(self.offsets, offsets).T
         exponent /= self.bandwidth * np.sqrt(2)
         exponent *= exponent
         least = groups.min(exponent)
         np.subtract(groups.per_row(least), exponent, out=exponent)
-        weights = np.exp(np.maximum(exponent, _LEAST_LOG_KERNEL, out=exponent), out=exponent)
-        weights *= chunk.weights[rows, None]
-        return rows, weights, -least
+        return np.exp(np.maximum(exponent, _LEAST_LOG_KERNEL, out=exponent), out=exponent), -least

@@ -258,6 +258,14 @@ def test_numba_is_not_loaded_for_a_small_job_or_for_partial_dependence():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_counting_with_and_without_compiled_loops(is_compiled, monkeypatch):
+    monkeypatch.setattr("pdprof._engines.trees.bitsets.seconds_until_ready", lambda module: 0 if is_compiled else 99)
+    model = MODELS["lightgbm"][0].fit(MIXED, SIGNAL)
+    for options in ({"by": SIDE["by"]}, SIDE):
+        assert_same(MIXED, model, "pd", grid={"a": 5, "c": 5}, **options)
+
+
 def test_sweeps_in_several_bands(monkeypatch):
     monkeypatch.setattr("pdprof._engines.trees.lanes.BAND_POINTS", 20)
     assert_same(MIXED, MODELS["lightgbm forest"][0].fit(MIXED, TARGETS["three"]), ["all", "ice"], grid={"c": 70})

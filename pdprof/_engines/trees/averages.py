@@ -52,7 +52,7 @@ class _BoxBatch(PredictBatch):
 
     def _steps(self, weights: Array, groups: Grouping) -> Array:
         boxes, rows = self.sums.boxes, PaddedRows.of(self.matrix, weights, groups)
-        loops = BitLoops.for_words(0 if rows.weights is None else boxes.size * len(rows.group_of_word))
+        loops = BitLoops.for_words(boxes.size * len(rows.group_of_word), only_counts=rows.weights is None)
         steps = np.zeros((self.sums.starts[-1] + 1, len(boxes.constant), groups.count))
 
         def count(part: slice) -> tuple[Array, Array]:
@@ -63,7 +63,8 @@ class _BoxBatch(PredictBatch):
             steps[..., found[0]] += found[1]
 
         if boxes.shelves:
-            in_threads(count, list(boxes.blocks(len(rows.rows))), self.trees.threads, add)
+            # NumPy's steps are too short for threads to share.
+            in_threads(count, list(boxes.blocks(len(rows.rows))), self.trees.threads if loops.is_compiled else 1, add)
         return divide(steps, groups.sum(weights), 0.0)
 
 

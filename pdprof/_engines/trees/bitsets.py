@@ -10,7 +10,7 @@ from pdprof._engines.trees.compiling import has_numba, seconds_until_ready
 from pdprof._stats.arrays import Array
 
 WORD = 64
-_SECONDS_SAVED = 1e-7  # for each word, by the compiled loops
+_SECONDS_SAVED, _COUNTING_SECONDS_SAVED = 1e-7, 3e-9  # for each word, by the compiled loops
 _MOST_UNPACKED_WORDS = 1024
 
 
@@ -46,9 +46,10 @@ class BitLoops:
     is_compiled: bool
 
     @classmethod
-    def for_words(cls, words: int) -> Self:
+    def for_words(cls, words: int, only_counts: bool = False) -> Self:
         """Compiled, if that repays the wait on so many words."""
-        is_compiled = words * _SECONDS_SAVED > seconds_until_ready("bit_loops") and has_numba()
+        saved = words * (_COUNTING_SECONDS_SAVED if only_counts else _SECONDS_SAVED)
+        is_compiled = saved > seconds_until_ready("bit_loops") and has_numba()
         if is_compiled:  # here, where an interrupt reaches it, and not in a worker thread
             importlib.import_module("pdprof._engines.trees.bit_loops")
         return cls(is_compiled)

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 _PACKAGE = __name__.rpartition(".")[0]
-_LOADING_SECONDS = 1.5
-_COMPILING_SECONDS = {"walk": 2.5, "bit_loops": 0.5}
+_LOADING_SECONDS, _READING_SECONDS = 1.2, 0.02  # numba itself, and then a kernel from its cache
+_COMPILING_SECONDS = {"walk": 2.0, "bit_loops": 1.0}
 
 
 def has_numba() -> bool:
@@ -18,7 +18,8 @@ def seconds_until_ready(module: str) -> float:
     """For the kernels of one module of this package."""
     if f"{_PACKAGE}.{module}" in sys.modules:
         return 0.0
-    return _LOADING_SECONDS + (0.0 if _is_cached(module) else _COMPILING_SECONDS[module])
+    loading = 0.0 if f"{_PACKAGE}.jit" in sys.modules else _LOADING_SECONDS
+    return loading + (_READING_SECONDS if _is_cached(module) else _COMPILING_SECONDS[module])
 
 
 def _is_cached(module: str) -> bool:

@@ -83,7 +83,18 @@ class PaddedRows:
 
 def leaf_weights(boxes: Boxes, block: Block) -> list[Array]:
     """For each shelf, by (slot, leaf, group): the weight that c_j stands for. One more slot at the end holds c's."""
+    if block.loops.is_compiled and block.weights is None:
+        return [_counted(shelf, block) for shelf in boxes.shelves]
     return [np.hstack([block.weigh(others) for _, _, others in block.tiles(shelf)]) for shelf in boxes.shelves]
+
+
+def _counted(shelf: Shelf, block: Block) -> Array:
+    from pdprof._engines.trees.bit_loops import count_leaves
+
+    (slots, leaves), words = shelf.conditions.shape, len(block.real)
+    room, totals = np.empty((slots + 1, words), np.uint64), np.empty((slots + 1, leaves, len(block.groups)))
+    count_leaves(block.table, shelf.conditions, block.real, np.append(block.starts, words), room, totals)
+    return totals
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tests.plain import one_hot
 def histogram():
     X, model = boosted()
     once, _ = timed(lambda: model.predict(X))
-    for kind, target in (("partial", "1"), ("all", "6")):
+    for kind, target in (("all", "6"), ("partial", "1")):
         ours, _ = timed(lambda kind=kind: profile(X, model, kind))
         show(f"HistGradientBoosting, {kind}", ours, once, "predict", target, against_plain(X, model, kind), False)
     ours, _ = timed(lambda: pdprof.diagnose(X, model, progress=False), 3)
