@@ -95,7 +95,7 @@ def joint_profile(
     found = survey(setup, GridRule(grid, spacing, most_intervals=20 if len(setup.labels) == 2 else 10), walks.tasks)
     points = math.prod(map(len, found.grids))
     check_grid_size(points, listing(setup.labels))
-    size = Size(points * found.groups.count * len(kinds), "Ask for fewer grid points or groups.")
+    size = Size(points * found.groups.count * (len(kinds) + 1), "Ask for fewer grid points or groups.")
     return _run_joint(Study.of(setup, found, size), kinds, walks.orders(found), spacing)
 
 

@@ -179,6 +179,8 @@ def _stack(parts: list[Any], size: int | None, padding: Any) -> Array:
     present = [part for part in parts if part is not None]
     if size is None:
         return np.stack([np.full(present[0].shape, padding) if part is None else part for part in parts], axis=-1)
+    if len(parts) == 1:
+        return np.asarray(present[0][..., None, :])  # which spares a copy of what may be most of the memory
     dtype = np.result_type(*(part.dtype for part in present))
     whole = np.full((*present[0].shape[:-1], len(parts), size), padding, dtype)
     for index, part in enumerate(parts):

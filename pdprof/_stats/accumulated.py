@@ -27,7 +27,8 @@ class StepSummary(Summary):
         means = self.means.merge(other.means)
         if self.influence is None or other.influence is None:
             return type(self)(means, None)
-        gram = self.influence.within(self.means, means) + other.influence.within(other.means, means)
+        gram = self.influence.within(self.means, means)
+        gram += other.influence.within(other.means, means)
         return type(self)(means, Influence(gram))
 
     @property

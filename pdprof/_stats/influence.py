@@ -55,11 +55,12 @@ class Influence:
     def within(self, own: Means, whole: Means) -> Array:
         """The Gram matrix with shares and residuals measured against `whole`."""
         share, shift = (part.swapaxes(1, 2)[:, :, None] for part in own.part_of(whole))
-        gram = self.gram
-        for _ in range(2):
-            residual, step, point = np.split(gram, 3, axis=-1)
-            gram = np.concatenate([share * (residual + shift * step), share * step, point], axis=-1)
-            gram = gram.swapaxes(-1, -2)
+        gram = self.gram.copy()
+        for side in (gram, gram.swapaxes(-1, -2)):
+            residual, step, _ = np.split(side, 3, axis=-1)
+            residual += shift * step
+            residual *= share
+            step *= share
         return gram
 
     def error(self, group: int, path: Array, curve: Array, weight: Array, widths: Array) -> tuple[Array, Array]:

@@ -11,6 +11,8 @@ from pdprof._stats.arrays import Array, divide
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.merging import Summary
 
+_MERGED_AT_ONCE = 1_000_000  # values
+
 
 class Spread(IntEnum):
     """What is measured beside a mean. The value is the power to which each row's share of the weight is raised."""
@@ -92,6 +94,26 @@ class Means(Summary):
             return cls(np.broadcast_to(np.log(weight)[:, None, None], mean.shape), mean)
 
     def merge(self, other: Self) -> Self:
+        step = max(_MERGED_AT_ONCE // max(self.mean[0].size, 1), 1)
+        if len(self.mean) <= step:
+            return self._merged(other)
+        # With very many groups, the steps of the formula would each take as much memory as the result.
+        sums: Array | None = None if self.sums is None else np.empty(self.sums.shape)
+        is_shared = not self.log_weight.strides[1] and not other.log_weight.strides[1]  # by all points
+        log_weight: Array = np.empty(self.mean[:, :1].shape if is_shared else self.mean.shape)
+        mean: Array = np.empty(self.mean.shape)
+        for groups in (slice(start, start + step) for start in range(0, len(mean), step)):
+            part = self._of_groups(groups)._merged(other._of_groups(groups))
+            log_weight[groups], mean[groups] = part.log_weight[:, : log_weight.shape[1]], part.mean
+            if sums is not None:
+                sums[:, groups] = part.sums
+        return type(self)(np.broadcast_to(log_weight, mean.shape), mean, sums, self.spread)
+
+    def _of_groups(self, groups: slice) -> Self:
+        sums = None if self.sums is None else self.sums[:, groups]
+        return type(self)(self.log_weight[groups], self.mean[groups], sums, self.spread)
+
+    def _merged(self, other: Self) -> Self:
         log_weight = np.logaddexp(self.log_weight, other.log_weight)
         with np.errstate(invalid="ignore"):
             # Shares come from the gap, which stays precise where the logarithms are huge.

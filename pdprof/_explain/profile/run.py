@@ -21,6 +21,8 @@ from pdprof._run.setup import Setup
 from pdprof._run.study import Size, Study
 from pdprof._run.survey import Survey, survey
 
+_COUNTS = 3  # n, weight and weight_overlap
+
 
 @dataclass(frozen=True)
 class Profiles:
@@ -62,7 +64,7 @@ def run_profile(setup: Setup, request: Request) -> Profiles:
 
 
 def _size(found: Survey, request: Request, cases: Cases | None) -> Size:
-    curves = found.groups.count * max(len(request.kinds), 1) * (4 if request.ci else 1)
+    curves = found.groups.count * (len(request.kinds) * (5 if request.ci else 1) + _COUNTS)
     if cases:
         curves += cases.count(found.length)
     values = curves * len(found.grids) * max(map(len, found.grids))
