@@ -5,10 +5,13 @@ import inspect
 import numbers
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+_RECORDED: ContextVar[list[str] | None] = ContextVar("recorded", default=None)
 
 
 class PdprofWarning(UserWarning):
@@ -17,10 +20,26 @@ class PdprofWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn at the first line outside this package, however deep the call is."""
+    recorded = _RECORDED.get()
+    if recorded is not None:
+        if message in recorded:
+            return
+        recorded.append(message)
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, PdprofWarning, stacklevel=level)
+
+
+@contextmanager
+def recording() -> Iterator[list[str]]:
+    """Keep this thread's warnings, each of which is still issued, once."""
+    recorded: list[str] = []
+    token = _RECORDED.set(recorded)
+    try:
+        yield recorded
+    finally:
+        _RECORDED.reset(token)
 
 
 def listing(names: Iterable[Any], most: int = 12) -> str:

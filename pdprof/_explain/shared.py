@@ -7,6 +7,7 @@ import numpy as np
 from pdprof._engines.base import Engine
 from pdprof._errors import listing, warn
 from pdprof._inputs.frame import Label
+from pdprof._models.fits import Refits
 from pdprof._models.layers import AtTimes
 from pdprof._models.links import logistic
 from pdprof._models.model import Predictor
@@ -42,8 +43,9 @@ def describe_response(study: Study) -> dict[str, object]:
     target = table.named.target if table.roles.target is not None else table.declared_target
     # A model made from arrays keeps the name "price" for np.log(df.price), and only a formula tells what it was.
     stated = {one.adapter.response_name for one in study.models if getattr(one.adapter, "formula", None)}
-    if str(target).startswith("<") or target is None:
-        target = stated.pop() if len(stated) == 1 else None
+    stated |= {one.fits._target for one in study.models if isinstance(one.fits, Refits) and one.fits._target}
+    if target is None or str(target).startswith("<"):
+        target = stated.pop() if len(stated) == 1 and not str(next(iter(stated))).startswith("<") else None
     own = table.descriptions([target]).get(target, {})
     kinds = {"class": model.classes, "quantile": model.adapter.quantiles, "time": isinstance(model.adapter, AtTimes)}
     return {

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdprof._models.adapter import Adapter, Fitted, libraries_of
 from pdprof._models.layers import Layer
-from pdprof._models.model import Predictor, fields_of
+from pdprof._models.model import BoundModel, Predictor, fields_of
 from pdprof._stats.arrays import Array
 
 _STEP = 1e-3  # of a standard error, for central differences
@@ -41,13 +41,17 @@ class Delta(NamedTuple):
     freedom: float
 
 
-def delta_method(model: Predictor) -> Delta | None:
-    """None for a model that has no covariance of its coefficients."""
+def has_covariance(model: BoundModel) -> bool:
     result = model.inner_adapter.model
-    if "statsmodels" not in libraries_of(result) or not hasattr(result, "cov_params"):
-        return None
     if model.inner_adapter.has_proportional_hazards and model.adapter.output_labels:
-        return None  # the covariance leaves out the baseline hazard
+        return False  # it leaves out the baseline hazard, which a survival curve rests on
+    return "statsmodels" in libraries_of(result) and hasattr(result, "cov_params")
+
+
+def delta_method(model: Predictor) -> Delta | None:
+    if not has_covariance(model):
+        return None
+    result = model.inner_adapter.model
     root = _covariance_root(result)
     steps = np.vstack([np.zeros(len(root)), np.stack([root.T, -root.T], axis=1).reshape(-1, len(root))]) * _STEP
     adapter = _with_result(model.adapter, _stepping(result, steps))

@@ -1,7 +1,7 @@
 """A model together with other fits of it, whose scatter is the uncertainty of fitting."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -38,6 +38,7 @@ class Refits:
     failures: dict[int, str]
     clusters: int
     _samples: str = field(repr=False)  # their fingerprint
+    _target: Hashable = None  # its name, if it was a column
 
     @property
     def _numbers(self) -> list[int]:
@@ -45,7 +46,7 @@ class Refits:
         return [number for number in range(len(self.draws) + len(self.failures)) if number not in self.failures]
 
     def _map(self, change: Callable[[object], object]) -> Self:
-        return replace(self, model=change(self.model), draws=[change(draw) for draw in self.draws])
+        return replace(self, model=change(self.model), draws=[change(draw) for draw in self.draws], _target=None)
 
     def __repr__(self) -> str:
         left_out = f", {len(self.failures)} left out" if self.failures else ""

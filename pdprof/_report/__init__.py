@@ -1,18 +1,20 @@
-"""`report`: everything about one model on one page."""
+"""`report`: a review of one or more models on one page."""
 
 import html
 import os
-from collections.abc import Mapping
+import shutil
+import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from pdprof._errors import check_count
+from pdprof._explain.profile.request import check_tolerance
 from pdprof._inputs.roles import Roles
-from pdprof._report.findings import gather
+from pdprof._report.findings import Wishes, gather
 from pdprof._run.setup import Options
-from pdprof._types import Columns, Data, EngineName, Output, PerRow, Scale
+from pdprof._types import Columns, Data, EngineName, LossName, Output, PerRow, Scale
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,27 @@ class Report:
     ----------
     html : str
     diagnosis : DataFrame
-        The table of `diagnose` that the page puts into words.
+        The table of `diagnose` that the page puts into words. For a dict of models, it has an outer level ``model``.
+    tables : dict of DataFrames
+        Those of "validation", "comparison", "validation_by_group", "calibration", "importance", "diagnosis",
+        "effects", "profiles", "regions", "interactions" and "correlations" that the page has.
     """
 
     html: str = field(repr=False)
     diagnosis: pd.DataFrame = field(repr=False, compare=False)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False, compare=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        Path(path).expanduser().write_text(self.html, encoding="utf-8")
+        """A file that is there is replaced only once the new one is whole."""
+        final = Path(path).expanduser().resolve()
+        draft = final.with_name(f".{uuid.uuid4().hex}.html")
+        try:
+            draft.write_text(self.html, encoding="utf-8")
+            if final.exists():
+                shutil.copymode(final, draft)
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def _repr_html_(self) -> str:
         # In a frame, the page's styles and the notebook's cannot reach each other.
@@ -46,6 +61,11 @@ def report(
     target: PerRow | None = None,
     title: str | None = None,
     top: int = 9,
+    var: Columns | None = None,
+    by: PerRow | None = None,
+    loss: LossName = "auto",
+    cluster: PerRow | None = None,
+    tolerance: float | None = None,
     features: Columns | None = None,
     categorical: Columns | None = None,
     weights: PerRow | None = None,
@@ -57,12 +77,16 @@ def report(
     engine: EngineName = "auto",
     progress: bool | None = None,
 ) -> Report:
-    """Write one page on a model: its fit, the inputs' correlations, a diagnosis, profiles and interactions.
+    """Write one page that reviews a model, or compares several.
 
-    The page needs no network and holds no rows of the data.
+    It opens with the findings in plain words. Then come validation, calibration, importance, effects, profiles,
+    regions for the effects that vary, and the settings. It needs no network, and shows nothing that rests on fewer
+    than five rows.
 
     Parameters
     ----------
+    model : fitted model, callable, refits or folds, or a dict of those
+        The first in a dict is the benchmark that the others are compared with.
     path : str or path
         Where to save the page. A file that is there is replaced.
     target : column label, array or Series
@@ -71,28 +95,36 @@ def report(
     title : str
     top : int
         How many of the most important variables get a figure.
+    var : label or list of labels
+        The inputs to examine. Default: all.
+    by : column label or Series, or a list of those
+        Show fit, calibration, effects and profiles by group as well.
+    loss, cluster
+        As for `validate`.
     scale : {"response", "link"}
         By default profiles show the response, and interaction is judged on the link where there is one.
     sample : int or None
         The rows that profiles average over. Fit and correlations use all rows; on a Dask frame, everything
         uses the sample (50,000 for None).
 
-    The other arguments are those of `profile`, for one model.
+    The other arguments are those of `profile`.
 
     Returns
     -------
     Report
     """
     from pdprof._report.page import render
+    from pdprof._report.tables import tables_of
 
     check_count("top", top)
-    if isinstance(model, Mapping):
-        raise TypeError("report takes one model, not a dict. Call it once for each.")
+    check_tolerance(tolerance)
     if path is not None and (Path(path).expanduser().is_dir() or not Path(path).expanduser().parent.is_dir()):
         raise ValueError(f"path={os.fspath(path)!r} must name a file in a folder that exists.")
     options = Options(features, categorical, output, scale, sample, seed, engine, progress)
-    findings = gather(data, model, Roles.given(weights=weights, exposure=exposure, target=target), options, top)
-    page = Report(render(findings, title), findings.diagnosis)
+    roles = Roles.given(weights=weights, exposure=exposure, target=target, by=by, cluster=cluster)
+    findings = gather(data, model, roles, options, Wishes(var, top, tolerance, loss))
+    tables = tables_of(findings)
+    page = Report(render(findings, tables, title), tables["diagnosis"], tables)
     if path is not None:
         page.save(path)
     return page

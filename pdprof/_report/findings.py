@@ -1,127 +1,235 @@
 """Run the analyses that a report shows."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pdprof._engines.predict import predict_rows
-from pdprof._engines.probe import probe_model, probe_positions
-from pdprof._errors import PdprofWarning
+from pdprof._errors import listing, recording
 from pdprof._explain.diagnose import EVIDENCE, MOST_LAZY_ROWS, diagnose_profiles
-from pdprof._explain.interactions import run_interactions
-from pdprof._explain.profile.run import Profiles, run_profile
+from pdprof._explain.diagnosis.figures import LEAST_GAP
+from pdprof._explain.profile.run import run_profile
 from pdprof._inputs.dtypes import is_numeric
 from pdprof._inputs.frame import Label, column
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
-from pdprof._models.adapter import NoProbabilitiesError
-from pdprof._models.model import Predictor
-from pdprof._models.observed import observed_values
-from pdprof._progress import progress_bar
+from pdprof._models.fits import Folds
+from pdprof._partitions import Table, open_table
+from pdprof._progress import Advance, progress_bar
+from pdprof._report.curves import Region, Shown, only_model, strengths, ungrouped
+from pdprof._report.fit import Fit, Scoring, assess
+from pdprof._report.privacy import LEAST_ROWS, OTHER, PooledGroups, RareLevels
 from pdprof._run.drawing import in_memory
 from pdprof._run.setup import Options, Setup
 from pdprof._run.target import with_known_target
 from pdprof._scores.correlation import corr_r
-from pdprof._scores.fit import Paired, pair_up, score
+from pdprof._types import Columns
 
 _MOST_CORRELATED = 14
 _MOST_SCREENED = 12
-_PAIRED = 5
-_INTERACTION_ROWS = 300
+_MOST_REGIONS = 3
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The arguments that only a report has."""
+
+    var: Columns | None
+    top: int
+    tolerance: float | None
+    loss: object
 
 
 @dataclass(frozen=True)
 class Findings:
-    model_name: str
+    setup: Setup
+    wishes: Wishes
+    names: list[Label]  # of the models
     rows: int
-    sampled_rows: int
     is_all_sampled: bool  # as for a Dask frame
-    diagnosis: pd.DataFrame
-    profiles: xr.Dataset
-    strengths: xr.Dataset
+    diagnoses: list[pd.DataFrame]  # by model
+    ranked: list[Label]
+    fit: Fit
+    effects: pd.DataFrame | None
+    profiles: xr.Dataset | None
+    regions: list[Region]
+    strengths: xr.Dataset | None
     correlations: pd.DataFrame | None
-    scores: pd.DataFrame | None
-    paired: Paired | None
     cautions: list[str]
+    withheld: list[str]  # what was pooled or left out for having too few rows
+
+    @property
+    def is_out_of_fold(self) -> list[bool]:
+        return [isinstance(model.fits, Folds) for model in self.setup.models]
+
+    def having(self, verdict: str) -> list[Label]:
+        """The inputs of which it is true for any of the models."""
+        return [
+            label
+            for label in self.ranked
+            if any(one["verdict"].to_dict().get(label) == verdict for one in self.diagnoses)
+        ]
 
 
-def gather(data: object, model: object, roles: Roles[object], options: Options, top: int) -> Findings:
-    setup = Setup.of(data, model, None, roles, options)
-    setup = replace(setup, table=with_known_target(setup.table, setup.models))
-    is_lazy, total = setup.table.lazy, len(setup.table.schema)
+def moving(ranked: list[Label], diagnoses: list[pd.DataFrame]) -> list[Label]:
+    """The inputs that are not negligible in every model."""
+    found = {label for one in diagnoses for label in one.index[one["verdict"] != "negligible"]}
+    return [label for label in ranked if label in found]
+
+
+def gather(data: object, model: object, roles: Roles[object], options: Options, wishes: Wishes) -> Findings:
+    with recording() as warned, progress_bar(options.progress, "Report") as advance:
+        findings = _gather(data, model, roles, replace(options, progress=False), wishes, advance)
+    setup = findings.setup
+    rare = RareLevels.of(
+        setup.table.rows, list(setup.table.schema.columns.drop_duplicates(keep=False)), setup.categorical
+    )
+    cautions = [rare.withheld(text, list(setup.table.schema.columns)) for text in [*warned, *findings.cautions]]
+    return replace(findings, cautions=list(dict.fromkeys(cautions)))
+
+
+def _gather(
+    data: object, model: object, roles: Roles[object], options: Options, wishes: Wishes, advance: Advance
+) -> Findings:
+    given = Setup.of(data, model, wishes.var, roles, options)
+    given = replace(given, table=with_known_target(given.table, given.models))
+    is_lazy, total = given.table.lazy, len(given.table.schema)
     if is_lazy:
-        setup, total = in_memory(setup, MOST_LAZY_ROWS)
-    bound, rows, weights = setup.models[0], setup.table.rows, setup.table.roles.weights
-    probe = rows.frame.iloc[probe_positions(len(rows))]
-    quiet = replace(setup, table=replace(setup.table, roles=replace(rows.roles, target=None), progress=False))
-    with _recording() as cautions, progress_bar(options.progress, "Report") as advance:
-        evidence = run_profile(quiet, EVIDENCE)
-        diagnosis = diagnose_profiles(evidence)
-        advance(0.4)
-        profiles = _shown(quiet, evidence, list(diagnosis.index[:top]), options.scale or "response")
-        advance(0.2)
-        screened = list(diagnosis.sort_values("heterogeneity", ascending=False, kind="stable").index[:_MOST_SCREENED])
-        few = min(_INTERACTION_ROWS, setup.options.sample or _INTERACTION_ROWS)
-        strengths = run_interactions(
-            replace(quiet, labels=screened, options=replace(setup.options, sample=few)), _PAIRED
+        given, total = in_memory(given, MOST_LAZY_ROWS)
+    rows = given.table.rows
+    rare, groups = RareLevels.of(rows, given.inputs, given.categorical), PooledGroups.of(rows)
+    grouped = replace(rows.roles, target=None, by=() if groups.values is None else (groups.values,))
+    named = replace(given.table.named, by=() if groups.values is None else (groups.values.name,))
+    declared = given.table.named.target
+    judged = replace(given, table=replace(given.table, roles=grouped, named=named, declared_target=declared))
+    names = given.model_names or [given.models[0].title]
+
+    diagnoses = [_diagnosis(ungrouped(only_model(judged, index)), wishes) for index in range(len(names))]
+    ranked = _ranked([one["response_importance"].fillna(one["importance"]) for one in diagnoses])
+    advance(0.3)
+
+    is_enough = int((rows.weights > 0).sum()) >= LEAST_ROWS
+    fit = Fit(notes=["No column of observed values was named with target=, so the model's fit is not shown."])
+    if rows.roles.target is not None:
+        models = dict(model) if isinstance(model, Mapping) else {names[0]: model}
+        scoring = _scoring(None if is_lazy else data, models, roles, given, groups, ranked, wishes)
+        fit = assess(scoring) if is_enough else Fit()
+    advance(0.3)
+
+    drawn = replace(judged, models=[one.on_scale(options.scale or "response") for one in judged.models])
+    shown = Shown.of(drawn, moving(ranked, diagnoses), wishes.top)
+    profiles, effects = (shown.profiles(wishes.tolerance), shown.effects()) if shown.points else (None, None)
+    advance(0.2)
+
+    screened = _ranked([one["heterogeneity"] for one in diagnoses])[:_MOST_SCREENED]
+    return Findings(
+        setup=given,
+        wishes=wishes,
+        names=names,
+        rows=total,
+        is_all_sampled=is_lazy,
+        diagnoses=diagnoses,
+        ranked=ranked,
+        fit=fit,
+        effects=effects,
+        profiles=profiles,
+        regions=_regions(shown, judged, diagnoses, rare),
+        strengths=strengths(ungrouped(judged), screened) if is_enough and len(screened) > 1 else None,
+        correlations=_correlations(rows, ranked) if is_enough else None,
+        cautions=fit.notes,
+        withheld=_withheld(shown, rare, groups),
+    )
+
+
+def _ranked(by_model: list[pd.Series]) -> list[Label]:
+    return list(pd.concat(by_model, axis=1).max(axis=1).sort_values(ascending=False, kind="stable").index)
+
+
+def _regions(shown: Shown, judged: Setup, diagnoses: list[pd.DataFrame], rare: RareLevels) -> list[Region]:
+    """Of the leading inputs that vary, each in the first model in which it does."""
+    varying: dict[Label, tuple[int, bool]] = {}
+    for label in shown.points:
+        for index, row in enumerate(one.to_dict("index").get(label) for one in diagnoses):
+            if row and row["verdict"] == "varies":
+                varying.setdefault(label, (index, row["correlated"] and row["al_gap"] >= LEAST_GAP))
+    found = [
+        shown.regions(judged, index, label, "accumulated" if extrapolates else "partial", rare)
+        for label, (index, extrapolates) in list(varying.items())[:_MOST_REGIONS]
+    ]
+    return [one for one in found if one]
+
+
+def _correlations(rows: Rows, ranked: list[Label]) -> pd.DataFrame | None:
+    columns = {label: column(rows.frame, label) for label in ranked}
+    numeric = [label for label, values in columns.items() if is_numeric(values) and values.nunique() > 1]
+    if len(numeric) < 2:
+        return None
+    matrix: pd.DataFrame = corr_r(rows.frame, numeric[:_MOST_CORRELATED], weights=rows.weights)
+    return matrix
+
+
+def _diagnosis(setup: Setup, wishes: Wishes) -> pd.DataFrame:
+    own = set(setup.models[0].inputs)
+    labels = [label for label in setup.labels if label in own] or setup.labels
+    return diagnose_profiles(run_profile(replace(setup, labels=labels), replace(EVIDENCE, tolerance=wishes.tolerance)))
+
+
+def _scoring(
+    data: object,
+    models: dict[Label, object],
+    given: Roles[object],
+    setup: Setup,
+    groups: PooledGroups,
+    ranked: list[Label],
+    wishes: Wishes,
+) -> Scoring:
+    """`data` is None for a Dask frame, whose sample is scored. Otherwise the user's own rows are, as folds need."""
+    table, options = setup.table, setup.options
+    by: object = groups.values
+    if data is None:
+        data = table.schema.drop(columns=[label for label in table.schema if str(label).startswith("<")])
+        given = replace(
+            table.roles,
+            **{
+                role: label
+                for role in ("exposure", "target")
+                if (label := getattr(table.named, role)) in set(data.columns)
+            },
         )
-        advance(0.3)
-        columns = {label: column(rows.frame, label) for label in diagnosis.index}
-        varying = [label for label, values in columns.items() if is_numeric(values) and values.nunique() > 1]
-        correlations = corr_r(rows.frame, varying[:_MOST_CORRELATED], weights=weights) if len(varying) > 1 else None
-        scores, paired = (
-            (None, None) if rows.roles.target is None else _fit(probe_model(bound, probe, []), rows, cautions)
-        )
-        advance(0.1)
-    estimator = getattr(bound.adapter, "final", bound.adapter).model
-    if rows.roles.target is None:
-        cautions.append("No column of observed values was named with target=, so the model's fit is not shown.")
-    name = getattr(estimator, "__name__", type(estimator).__name__).strip("<>")
-    used = min(len(rows), setup.options.sample or total)
-    return Findings(name, total, used, is_lazy, diagnosis, profiles, strengths, correlations, scores, paired, cautions)
+    elif groups.values is not None:
+        by = _on_all_rows(groups.values, data, table)
+    shared = {"weights": given.weights, "exposure": given.exposure, "features": options.features}
+    shared |= {"output": options.output, "seed": options.seed, "progress": False}
+    target = table.named.target if given.target is None else given.target
+    has_classes = any(model.classes for model in setup.models)
+    return Scoring(data, models, target, by, shared, wishes.loss, given.cluster, ranked, options.sample, has_classes)
 
 
-def _shown(setup: Setup, evidence: Profiles, labels: list[Label], scale: str) -> xr.Dataset:
-    """The diagnosis already has these profiles, unless it was made on another scale."""
-    bound = setup.models[0]
-    if bound.scale == scale:
-        known = [grid.label for grid in evidence.grids]
-        return evidence.dataset.isel(variable=[known.index(label) for label in labels])
-    rescaled = replace(setup, labels=labels, models=[bound.on_scale(scale)])
-    return run_profile(rescaled, replace(EVIDENCE, heterogeneity=False)).dataset
+def _on_all_rows(by: pd.Series, data: object, table: Table) -> object:
+    """The pooled groups for the user's whole table, which may have rows that are no data."""
+    if table.cells is not None:
+        cells = table.cells
+        flat = by.astype(object).reindex(pd.RangeIndex(int(np.prod(list(cells.sizes.values())))), fill_value=OTHER)
+        return xr.DataArray(flat.to_numpy().reshape(tuple(cells.sizes.values())), dims=tuple(cells.sizes), name=by.name)
+    whole = open_table(data, Roles()).schema
+    if len(whole) == len(by):
+        return by
+    kept = whole.notna().any(axis=1).to_numpy()
+    codes = np.full(len(whole), -1)
+    codes[kept] = by.cat.codes[table.schema.notna().any(axis=1).to_numpy()]
+    return pd.Series(pd.Categorical.from_codes(codes, by.cat.categories), whole.index, name=by.name)
 
 
-def _fit(bound: Predictor, rows: Rows, cautions: list[str]) -> tuple[pd.DataFrame | None, Paired | None]:
-    """Each output that has an observed counterpart is scored by itself."""
-    if bound.classes is None and bound.width > 1:
-        cautions.append("The model has several outputs and one target, so its fit is not shown.")
-        return None, None
-    try:
-        predicted = predict_rows(bound.on_scale("response"), rows.frame).T
-    except NoProbabilitiesError:
-        cautions.append("The model gives no probabilities, so its fit is not shown.")
-        return None, None
-    target, weights, labels = rows.target, rows.weights, bound.outputs.labels or []
-    observed = [pd.Series(one.value, name=target.name) for one in observed_values(target, bound.classes, labels)]
-    frame = pd.DataFrame({"row": range(len(rows))})
-    scores = pd.concat([score(frame, p, y, weights=weights) for p, y in zip(predicted, observed, strict=True)])
-    if bound.classes is not None:
-        return scores.set_axis([f"probability of {label}" for label in labels]), None
-    return scores, pair_up(frame, predicted[0], observed[0], weights=weights) if scores["r2"].notna().all() else None
-
-
-@contextmanager
-def _recording() -> Iterator[list[str]]:
-    """The page's reader needs the warnings as much as its author does. Each is also issued, once."""
-    cautions: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", PdprofWarning)
-        yield cautions
-    for one in {str(one.message): one for one in caught}.values():
-        if one.category is PdprofWarning:
-            cautions.append(str(one.message))
-        warnings.warn_explicit(one.message, one.category, one.filename, one.lineno)
+def _withheld(shown: Shown, rare: RareLevels, groups: PooledGroups) -> list[str]:
+    said = []
+    if thinned := [label for label in shown.points if label in rare.by_column]:
+        said.append(f"Levels with fewer than {LEAST_ROWS} rows are left out of {listing(thinned)}.")
+    if shown.withheld:
+        said.append(f"No curve or effect is shown for {listing(shown.withheld)}: too few rows share any two values.")
+    if groups.pooled and groups.values is None:
+        said.append(f"The groups are not shown: there are not two of at least {LEAST_ROWS} rows.")
+    elif groups.pooled:
+        said.append(f"The {groups.pooled} smallest groups are pooled as {OTHER}.")
+    return said

@@ -41,10 +41,13 @@ def test_the_page_states_the_findings(made):
     page, path, r2 = made
     assert path.read_text(encoding="utf-8") == page.html
     text = text_of(page.html)
-    assert f"prediction {r2:.3g}" in text
-    assert f"it moves with '{NAME}'" in text
+    assert f"accounts for {r2:.1%} of the variance" in text
+    assert page.tables["validation"].estimate["model", "d2"] == pytest.approx(r2)
+    assert f"The predictions move most with {NAME}," in text
     assert re.search(r"Share \(H²\) (near × kind|kind × near)", text)
-    assert page.html.count("<img") == 5  # the fit, three inputs and the correlations
+    headings = ["Findings", "Validation", "Calibration", "Importance", "Effects", "Profiles", "Regions"]
+    assert re.findall(r"<h2>(\w+)</h2>", page.html)[:7] == headings
+    assert set(page.tables["regions"].loc["model", "near"].share.round(1)) == {0.5}
 
 
 def test_the_page_holds_no_markup_rows_or_links_of_the_users(made):
@@ -77,7 +80,7 @@ def test_the_page_fits_a_phone_and_a_desk_in_chromium(made, tmp_path, width):
     shown = subprocess.run(
         [BROWSER, *flags, (tmp_path / "host.html").as_uri()], capture_output=True, encoding="utf-8", timeout=90
     ).stdout
-    assert html.unescape(re.search("<pre>(.*)</pre>", shown)[1]) == "Żółć <b>|5|0|0"
+    assert html.unescape(re.search("<pre>(.*)</pre>", shown)[1]) == f"Żółć <b>|{made[0].html.count('<img')}|0|0"
 
 
 def test_three_classes_with_gaps():
@@ -85,7 +88,8 @@ def test_three_classes_with_gaps():
     inputs = penguins.drop(columns=["rownames", "species", "year"])
     model = one_hot(inputs, LogisticRegression(), scale=True).fit(inputs, penguins.species)
     text = text_of(penguins.explain.report(model, target="species", top=1).html)
-    assert "probability of Gentoo" in text
+    assert "The loss is the log loss" in text
+    assert "Gentoo" in text
     assert "No pair of the inputs examined interacts on the link scale" in text
 
 
@@ -93,7 +97,7 @@ def test_a_recorded_response_is_scored_and_warnings_reach_the_reader(frame):
     fit = smf.ols("z ~ x + code", frame.assign(code=frame["count"].astype(str) + ",5")).fit()
     with pytest.warns(pdprof.PdprofWarning, match="it is text"):
         text = text_of(fit.model.data.frame.explain.report(fit, top=1).html)
-    assert f"prediction {fit.rsquared:.3g}" in text
+    assert f"accounts for {fit.rsquared:.1%} of the variance" in text
     assert "it is text" in text
 
 
@@ -109,15 +113,8 @@ def test_a_missing_fit_is_explained(frame):
     assert "target=" in X.explain.report(model, scale="link").html
 
 
-def test_more_figures_cost_no_more_predictions(frame):
-    def rows_predicted(top):
-        lengths = []
-
-        def model(d):
-            lengths.append(len(d))
-            return d.x * d.z
-
-        frame[["x", "z"]].explain.report(model, top=top)
-        return sum(lengths)
-
-    assert rows_predicted(top=1) == rows_predicted(top=2)
+def test_the_cost_of_a_page_is_bounded(frame):
+    lengths = []
+    frame[["x", "z"]].explain.report(lambda d: lengths.append(len(d)) or d.x + d.z, top=1)
+    curves, interactions = 240 * (16 + 16 + 2 * 16), 3 * 240**2
+    assert sum(lengths) < 1.1 * (curves + interactions)

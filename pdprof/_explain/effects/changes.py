@@ -46,7 +46,7 @@ def plan_contrasts(setup: Setup, request: Request) -> Planned:
     given = {label: list(pair) for label, pair in changes.items() if _is_pair(pair) and _has_levels(setup, label)}
     lines = {label: _Weigh(label, _line(setup, label), setup.table.lazy) for label in setup.labels}
     linking = TakeLinkSample(setup.table.lazy)
-    found = survey(setup, GridRule(given), [*lines.values(), linking])
+    found = survey(setup, GridRule(request.levels | given), [*lines.values(), linking])
     table, contrasts, constant = found.results.table, [], []
     for grid in found.grids:
         weighed, change = found.results[lines[grid.label]], changes[grid.label]

@@ -1,8 +1,9 @@
 """The options of `effects`, and their checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pdprof._errors import check_choice, check_confidence
+from pdprof._inputs.frame import Label
 from pdprof._run.setup import Setup
 
 
@@ -14,6 +15,7 @@ class Request:
     versus: str | None = None
     ci: float | None = None
     uncertainty: str | None = None
+    levels: dict[Label, list[Label]] = field(default_factory=dict)  # of some categories, the only ones to compare
 
     def __post_init__(self) -> None:
         check_choice("compare", self.compare, ("difference", "ratio"))

@@ -141,6 +141,10 @@ def _attrs(study: Study, request: Request, fits: list[Ensemble], settings: dict[
         "uncertainty": request.error_source,
         "uncertainty_source": "; ".join(dict.fromkeys(one.source for one in fits)) or None,
     }
+    if len({one.source for one in fits}) > 1:
+        attrs["uncertainty_sources"] = dict(
+            zip(study.setup.model_names or [], [one.source for one in fits], strict=True)
+        )
     described = study.setup.table.descriptions(study.setup.labels)
     for name, key in (("long_names", "long_name"), ("units", "units")):
         attrs[name] = {label: own[key] for label, own in described.items() if key in own} or None

@@ -9,6 +9,7 @@ from pdprof._errors import check_count, is_whole, warn
 from pdprof._explain.refit.learners import learner_for
 from pdprof._explain.refit.sameness import check_same_fit
 from pdprof._explain.refit.samples import Failure, Samples, Trial
+from pdprof._inputs.frame import Label
 from pdprof._inputs.roles import Roles
 from pdprof._models.fits import Fits, Refits
 from pdprof._models.model import BoundModel
@@ -112,7 +113,14 @@ def refit(
         warn(f"{len(failures)} of {n} refits were left out: {_reasons(failures)}. The intervals come from the rest.")
     for caution in [*learner.cautions, *trial.cautions(n)]:
         warn(caution)
-    return Refits(model, draws, failures, samples.units, samples.fingerprint(n))
+    return Refits(
+        model, draws, failures, samples.units, samples.fingerprint(n), _name_of(table, bound) if fit is None else None
+    )
+
+
+def _name_of(table: Table, model: BoundModel) -> Label:
+    """Under `inverse`, the target may have been named on the scale of fitting, which is not that of the curves."""
+    return None if model.inverse is not None else table.named.target
 
 
 def _check_arguments(model: object, n: int, fit: object, n_jobs: int | None) -> None:

@@ -128,7 +128,7 @@ class Trial:
             learner, samples, rows, given, table, options, required, tolerated, example_rows(rows.frame[usable])
         )
         is_predicted = np.isfinite(trial.predictions(given.given, trial.examples)).all(axis=1)
-        return replace(trial, examples=trial.examples[is_predicted])
+        return replace(trial, examples=trial.examples.iloc[np.flatnonzero(is_predicted)])
 
     def predictions(self, model: object, frame: pd.DataFrame) -> Array:
         bound = bind(model, self.table, self.options.features, "response", self.options.output)

@@ -1,0 +1,165 @@
+"""The parts of a report that move the inputs: effects, profiles, regions and interactions."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import pandas as pd
+import xarray as xr
+
+from pdprof._explain.effects.request import Request as EffectsRequest
+from pdprof._explain.effects.run import run_effects
+from pdprof._explain.interactions import run_interactions
+from pdprof._explain.profile.request import Request
+from pdprof._explain.profile.run import run_profile
+from pdprof._explain.regions.run import Limits, run_regions
+from pdprof._inputs.dtypes import has_levels
+from pdprof._inputs.frame import Label, column
+from pdprof._inputs.levels import in_order
+from pdprof._inputs.unstructured import unstructured_content
+from pdprof._inputs.variable import GridRule
+from pdprof._models.delta import has_covariance
+from pdprof._models.fits import Folds
+from pdprof._models.model import BoundModel
+from pdprof._report.fit import CONFIDENCE
+from pdprof._report.privacy import LEAST_ROWS, RareLevels, safe_points
+from pdprof._result.reading import one_variable
+from pdprof._run.drawing import sampled
+from pdprof._run.setup import Setup
+from pdprof._run.survey import survey
+
+_MOST_LEVELS_COMPARED = 6
+_MOST_LEVELS_DRAWN = 30
+_MOST_PAIRED = 5
+_INTERACTION_ROWS = 300
+_REGION_ROWS = 2_000
+
+
+class Region(NamedTuple):
+    model: Label
+    variable: Label
+    found: xr.Dataset
+
+
+def only_model(setup: Setup, index: int) -> Setup:
+    return replace(setup, models=[setup.models[index]], model_names=None)
+
+
+def ungrouped(setup: Setup) -> Setup:
+    table = setup.table
+    return replace(setup, table=replace(table, roles=replace(table.roles, by=()), named=replace(table.named, by=())))
+
+
+def has_interval(model: BoundModel) -> bool:
+    if isinstance(model.fits, Folds):
+        return not model.fits._grows
+    return model.fits is not None or has_covariance(model)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The variables that get a figure, on the rows that are averaged, with points that give no row away."""
+
+    setup: Setup
+    points: dict[Label, pd.Series]
+    withheld: list[Label]  # which have too few rows at any two points
+
+    @classmethod
+    def of(cls, setup: Setup, ranked: list[Label], top: int) -> "Shown":
+        table = sampled(setup.table, setup.options, len(setup.table.schema))
+        rows = table.rows.weighted()
+        setup = replace(setup, table=table.holding(rows), is_every_input=False)
+        points: dict[Label, pd.Series] = {}
+        withheld = []
+        for label in ranked:
+            if len(points) == top:
+                break
+            kept = _safe_points(replace(setup, labels=[label]), label)
+            if len(kept) < 2:
+                withheld.append(label)
+            else:
+                points[label] = kept
+        return cls(replace(setup, labels=list(points)), points, withheld)
+
+    def profiles(self, tolerance: float | None) -> xr.Dataset:
+        """All three kinds for one model by itself; where curves are compared or have a band, the accumulated one."""
+        models = self.setup.models
+        has_band = any(model.fits for model in models) and all(map(has_interval, models))
+        request = Request(("accumulated",), grid=self.points, tolerance=tolerance, warns_of_links=False)
+        if has_band:
+            request = replace(request, ci=CONFIDENCE, uncertainty="model")
+        elif len(models) == 1 and not self.setup.table.roles.by:
+            request = replace(request, kinds=("partial", "local", "accumulated"), support=True)
+        found = run_profile(self.setup, request).dataset
+        # The mean at "missing" may rest on a single row, and so may a group's at any point.
+        found = found.drop_vars("yhat_missing", errors="ignore")
+        is_safe = found["n"] >= LEAST_ROWS
+        return found.assign({name: found[name].where(is_safe) for name in ("yhat", "lower", "upper") if name in found})
+
+    def effects(self) -> pd.DataFrame:
+        """Each model by itself, since only some may have an interval."""
+        tables = {}
+        for index, name in enumerate(self.setup.model_names or [None]):
+            setup = only_model(self.setup, index)
+            own = [label for label in self.points if label in setup.models[0].columns]
+            request = EffectsRequest(
+                ci=CONFIDENCE if has_interval(setup.models[0]) else None, levels=self._compared(own)
+            )
+            if own:
+                tables[name] = run_effects(replace(setup, labels=own), request)
+        table = tables[None] if self.setup.model_names is None else pd.concat(tables, names=["model"])
+        table.attrs = max((one.attrs for one in tables.values()), key=len)
+        if sources := [one.attrs["uncertainty_source"] for one in tables.values() if "ci" in one.attrs]:
+            table.attrs["uncertainty_source"] = "; ".join(dict.fromkeys(sources))
+        return table[table["n"] >= LEAST_ROWS]
+
+    def _compared(self, labels: list[Label]) -> dict[Label, list[Label]]:
+        """The commonest levels of each category."""
+        compared = {}
+        for label in labels:
+            values = column(self.setup.table.schema, label)
+            if has_levels(values) or label in self.setup.categorical:
+                common = values[values.isin(self.points[label])].value_counts().index[:_MOST_LEVELS_COMPARED]
+                compared[label] = [level for level in self.points[label].tolist() if level in common]
+        return compared
+
+    def regions(self, judged: Setup, index: int, label: Label, kind: str, rare: RareLevels) -> Region | None:
+        """`judged` has the models on the scale of the diagnosis."""
+        model, frame = judged.models[index], self.setup.table.schema
+        others = [one for one in model.inputs if one != label and one not in rare.by_column]
+        others = [one for one in others if not unstructured_content(column(frame, one))]
+        rows = min(len(frame), _REGION_ROWS)
+        if not others or rows < 4 * LEAST_ROWS:
+            return None
+        options = replace(judged.options, sample=rows)
+        setup = replace(ungrouped(self.setup), models=[model], model_names=None, labels=[label], options=options)
+        request = Request((kind,), grid={label: self.points[label]}, warns_of_links=False)
+        found = run_regions(setup, request, others, Limits(4, max(0.05, 2 * LEAST_ROWS / rows), 0.1))
+        if found.sizes["group"] < 2 or (found["n"].sum("grid") < LEAST_ROWS).any():
+            return None
+        found = one_variable(found, label).drop_vars("yhat_missing", errors="ignore")
+        return Region((judged.model_names or [None])[index], label, found)
+
+
+def _safe_points(setup: Setup, label: Label) -> pd.Series:
+    rows = setup.table.rows
+    values = column(rows.frame, label)
+    if not values.notna().any():
+        return values.iloc[:0]
+    levels: list[Label] | None = None
+    if has_levels(values) or label in setup.categorical:
+        counts = values.value_counts()
+        common = counts.index[counts >= LEAST_ROWS][:_MOST_LEVELS_DRAWN]
+        if len(common) < 2:
+            return values.iloc[:0]
+        levels = [level for level in in_order(counts.index.tolist(), values.dtype) if level in common]
+    (grid,) = survey(setup, GridRule(levels, "filled")).grids
+    # Dropping a point at an end leaves its neighbour fewer rows, so this goes on until nothing changes.
+    while 2 <= len(kept := safe_points(grid, rows)) < len(grid):
+        (grid,) = survey(setup, GridRule(kept)).grids
+    return kept
+
+
+def strengths(setup: Setup, labels: list[Label]) -> xr.Dataset:
+    rows = min(_INTERACTION_ROWS, setup.options.sample or _INTERACTION_ROWS)
+    options = replace(setup.options, sample=rows)
+    return run_interactions(replace(setup, labels=labels, options=options, is_every_input=False), _MOST_PAIRED)

@@ -1,0 +1,57 @@
+"""A report's findings as DataFrames."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pdprof._report.findings import Findings
+from pdprof._result.tidy import to_frame
+
+_MOST_PAIRS = 6
+_LEAST_PAIR_SHARE = 0.001
+
+
+def tables_of(findings: Findings) -> dict[str, pd.DataFrame]:
+    fit, diagnosis = findings.fit, findings.diagnoses[0]
+    if findings.setup.model_names is not None:
+        diagnosis = pd.concat(dict(zip(findings.names, findings.diagnoses, strict=True)), names=["model"])
+    tables = {
+        "validation": fit.validation,
+        "comparison": fit.comparison,
+        "validation_by_group": fit.by_group,
+        "calibration": None if fit.calibration is None else fit.calibration.to_dataframe().dropna(subset="n"),
+        "importance": fit.importance,
+        "diagnosis": diagnosis,
+        "effects": findings.effects,
+        "profiles": None if findings.profiles is None else to_frame(findings.profiles).dropna(subset="yhat"),
+        "regions": _regions(findings) if findings.regions else None,
+        "interactions": None if findings.strengths is None else _strongest_pairs(findings.strengths, findings),
+        "correlations": findings.correlations,
+    }
+    return {name: table for name, table in tables.items() if table is not None}
+
+
+def _regions(findings: Findings) -> pd.DataFrame:
+    rows = [
+        (findings.names[0] if model is None else model, label, str(name), condition, share, float(found["explained"]))
+        for model, label, found in findings.regions
+        for name, condition, share in zip(
+            *(found[key].values.ravel() for key in ("group", "condition", "share")), strict=True
+        )
+    ]
+    columns = ["model", "variable", "region", "condition", "share", "explained"]
+    return pd.DataFrame(rows, columns=columns).set_index(columns[:3])
+
+
+def _strongest_pairs(strengths: xr.Dataset, findings: Findings) -> pd.DataFrame:
+    """By size in the units of the prediction: a large share of a tiny joint effect matters little."""
+    labels, rows = strengths["variable"].values.tolist(), []
+    shape = (len(findings.names), -1, len(labels), len(labels))
+    sizes, shares = (strengths[name].values.reshape(shape) for name in ("h_pairwise", "h2_pairwise"))
+    for model, size, share in zip(findings.names, sizes, shares, strict=True):
+        for i, j in zip(*np.triu_indices(len(labels), 1), strict=True):
+            output = np.nan_to_num(size[:, i, j]).argmax()
+            if share[output, i, j] >= _LEAST_PAIR_SHARE:
+                rows.append((model, labels[i], labels[j], size[output, i, j], share[output, i, j]))
+    table = pd.DataFrame(rows, columns=["model", "variable", "other", "h_pairwise", "h2_pairwise"])
+    return table.sort_values("h_pairwise", ascending=False).head(_MOST_PAIRS).set_index(["model", "variable", "other"])

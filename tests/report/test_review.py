@@ -1,0 +1,118 @@
+import threading
+import warnings
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+import xarray as xr
+from sklearn.linear_model import LinearRegression, PoissonRegressor
+from sklearn.metrics import mean_poisson_deviance, r2_score
+from sklearn.model_selection import cross_val_predict, cross_validate
+from sklearn.tree import DecisionTreeClassifier
+
+import pdprof
+from pdprof import PdprofWarning
+from tests.plain import close
+from tests.report.test_report import text_of
+
+
+def test_two_models_with_exposure_by_group(frame):
+    data = frame.assign(claims=np.random.default_rng(0).poisson(frame.w * np.exp(frame.x / 2)))
+    glm = smf.poisson("claims ~ x + z", data, exposure=data.w).fit(disp=False)
+    weak = PoissonRegressor().fit(data[["z"]], data.claims / data.w, data.w)
+    page = data.explain.report({"glm": glm, "weak": weak}, target="claims", exposure="w", by="g", top=1)
+    want = mean_poisson_deviance(data.claims / data.w, weak.predict(data[["z"]]), sample_weight=data.w)
+    close(page.tables["validation"].estimate["weak", "loss"], want)
+    assert "weak fits these rows worse than glm: its Poisson deviance differs by" in text_of(page.html)
+    assert page.tables["effects"].index.unique("g").tolist() == ["u", "v"]
+    assert page.diagnosis.index.tolist() == [("glm", "x"), ("glm", "z"), ("weak", "z")]
+    assert all(isinstance(table, pd.DataFrame) for table in page.tables.values())
+
+
+def test_folds_are_scored_out_of_fold_and_have_intervals(frame):
+    cv = cross_validate(LinearRegression(), frame[["x", "w"]], frame.z, return_estimator=True, return_indices=True)
+    page = frame.explain.report(pdprof.folds(cv), target="z", var="x")
+    want = r2_score(frame.z, cross_val_predict(LinearRegression(), frame[["x", "w"]], frame.z))
+    assert f"{want:.1%} of the variance on rows that it was not fitted on" in text_of(page.html)
+    assert (page.tables["effects"].lower > 0).all()
+    assert page.diagnosis.index.tolist() == ["x"]
+
+
+def test_nothing_rests_on_fewer_than_five_rows(frame):
+    town = np.where(frame.index < 2, "Tiny", frame.g)
+    data = pd.DataFrame({"id": [f"person{i}" for i in range(240)], "town": town, "x": frame.x, "y": frame.z})
+    data["club"] = np.where(frame.index == 7, "Solo", frame.level)
+
+    def model(d):
+        return d.x + d.id.str[6:].astype(int) / 50 + (d.town == "u") + 9 * (d.town == "Tiny")
+
+    with pytest.warns(PdprofWarning, match="240 levels"):
+        page = data.explain.report(model, target="y", by="club", features=["id", "town", "x"])
+    everything = page.html + "".join(table.to_csv() for table in page.tables.values())
+    assert [name for name in ("person", "Tiny", "Solo") if name in text_of(everything.replace("base64,", "<"))] == []
+    assert min(page.tables[name].n.min() for name in ("calibration", "effects", "profiles")) >= 5
+    text = text_of(page.html)
+    assert "No curve or effect is shown for 'id'" in text
+    assert "smallest groups are pooled as (other)" in text
+
+
+def test_a_loss_that_cannot_be_used_gives_way_to_one_that_can(frame):
+    tree = DecisionTreeClassifier().fit(frame[["x"]][:100], frame.g[:100])
+    page = frame.explain.report(tree, target="g", top=1)
+    assert page.tables["validation"].attrs["loss"] == "brier"
+    assert "The brier loss stands in" in page.html
+
+
+def test_a_logged_response_is_not_scored_against_its_raw_column(frame):
+    import statsmodels.api as sm
+
+    data = frame[["x"]].assign(price=np.exp(3 + frame.z))
+    page = data.explain.report(sm.OLS(np.log(data.price), sm.add_constant(data[["x"]])).fit())
+    assert "validation" not in page.tables
+    assert "The fit is not shown" in page.html
+
+
+@pytest.mark.parametrize("kind", ["blank rows", "dask", "dataset"])
+def test_other_tables_give_the_same_scores(frame, kind):
+    data = frame[["x", "z", "g"]]
+    padded = data.reindex(range(-3, 240))
+    given = {"blank rows": padded, "dask": dd.from_pandas(padded, 2), "dataset": xr.Dataset.from_dataframe(padded)}
+    with pytest.warns(PdprofWarning, match="no data"):
+        page = pdprof.report(given[kind], lambda d: d.x, target="z", by="g", features=["x"], tolerance=0.1)
+    close(
+        page.tables["validation_by_group"].xs("d2", level="metric").estimate,
+        [r2_score(d.z, d.x) for _, d in data.groupby("g")],
+    )
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    with pytest.raises(UnicodeEncodeError):
+        pdprof.Report("caf\udce9", pd.DataFrame()).save(path)
+    assert [one.read_text() for one in tmp_path.iterdir()] == ["old"]
+
+
+def test_reports_in_two_threads_keep_their_own_warnings():
+    both, pages = threading.Barrier(2), {}
+
+    def run(name):
+        waits = iter([both.wait])
+
+        def model(d):
+            next(waits, int)()
+            return d[name].where(d[name] < 2)
+
+        pages[name] = pd.DataFrame({name: [0.0, 1, 2]}).explain.report(model).html
+
+    with warnings.catch_warnings(action="ignore"):
+        threads = [threading.Thread(target=run, args=[name]) for name in ("first_secret", "second_secret")]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    for name, other in (("first_secret", "second_secret"), ("second_secret", "first_secret")):
+        assert f"in the profile of '{name}'" in text_of(pages[name])
+        assert other not in pages[name]
