@@ -35,7 +35,7 @@ TRAPS = {
 
 
 def test_a_part_of_the_sweep_of_estimators():
-    drawn = set(np.random.default_rng(0).choice(len(CASES), 15).tolist())
+    drawn = set(np.random.default_rng(0).choice(len(CASES), 25).tolist())
     chosen = [case for index, case in enumerate(CASES) if index in drawn or case[:2] in TRAPS]
     outcomes = [outcome for case in chosen for outcome in sweep.run(case).values()]
     assert len(outcomes) > 60
