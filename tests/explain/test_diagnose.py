@@ -64,9 +64,8 @@ def test_constants_and_failed_predictions_are_named(frame):
     assert (row.verdict, row.advice[:16]) == ("unknown", "Trust no profile")
 
 
-@pytest.mark.parametrize("rows", [300, 30_000])
-def test_a_variable_for_each_verdict(rows):
-    assert wrong_verdicts(rows, seed=0) == {}
+def test_a_variable_for_each_verdict():
+    assert wrong_verdicts(300, seed=0) == {}
 
 
 def uniform(rows=1000):

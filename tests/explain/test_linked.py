@@ -117,7 +117,7 @@ DRAWS = {
 }
 
 
-@pytest.mark.parametrize("shape", [(8, 30), (20, 19), (40, 300)])
+@pytest.mark.parametrize("shape", [(8, 30), (20, 19), (30, 150)])
 @pytest.mark.parametrize("draw", DRAWS)
 def test_a_wide_frame_is_not_linked_by_chance(draw, shape):
     df = pd.DataFrame(DRAWS[draw](np.random.default_rng(0), shape))

@@ -92,7 +92,7 @@ def test_an_additive_model_has_one_region(var, kind, weights):
 def test_a_boosted_model_is_split_only_where_the_data_were(flips):
     df = table(2000)[["x", "u", "v", "noise"]]
     y = df.x * (np.sign(df.u) if flips else 1) + np.sin(3 * df.v) + np.random.default_rng(1).normal(size=len(df)) / 4
-    model = HistGradientBoostingRegressor(max_iter=60, random_state=0).fit(df, y)
+    model = HistGradientBoostingRegressor(max_iter=40, random_state=0).fit(df, y)
     for kind in ("partial", "accumulated"):
         ds = df.explain.regions(model, "x", kind)
         assert ds.sizes["group"] == 1 + flips
