@@ -37,7 +37,7 @@ def coded(df):
 
 
 def bikeshare():
-    """Both libraries' regions are scored by one formula, on the model's own predictions."""
+    """Both libraries' regions are scored by one formula. "auto" runs once "trees" has loaded the compiled code."""
     import effector
 
     df = pd.read_csv(importlib.metadata.distribution("ISLP").locate_file("ISLP/data/Bikeshare.csv"))

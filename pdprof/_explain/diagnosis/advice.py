@@ -43,7 +43,7 @@ def _linked(found: Evidence) -> str:
     also = "" if found.interacts_with is None else f", and that changes with {_named(found.interacts_with)}"
     return (
         f"It {link.relation}, so no curve of it alone means much. {remedy}. "
-        f"Left to itself, {_size(found, with_reach=False)}{also}."
+        f"Taken alone, {_size(found, with_reach=False)}{also}."
     )
 
 
@@ -63,9 +63,9 @@ def _varies(found: Evidence) -> str:
     if found.accounted >= _MOSTLY or figures.heterogeneity**2 * found.accounted >= _CLEAR**2:
         return f"Its effect changes with {_named(found.interacts_with)}: {size}. See where with {call}.{prefer}"
     return (
-        f"Its effect changes a little with each of many inputs, most with {_named(found.interacts_with)} "
+        f"Its effect changes with several inputs, most with {_named(found.interacts_with)} "
         f"({found.accounted:.0%} of the scatter): {size}. "
-        f"{call} may find no split, as where a model fits noise.{prefer}"
+        f"Try {call}, though no one split may matter.{prefer}"
     )
 
 

@@ -49,8 +49,8 @@ class Linked:
             "product": f"is tied to {others} by a product or ratio",
             "squares": f"is tied to {others} by a sum of squares, as a sine is to its cosine",
             "angle": f"is tied to {others}, as an angle is to its sine and cosine",
-            "rule": f"follows from {others}",
-            "key": f"determines {others}",
+            "rule": f"is determined, or nearly, by {others}",
+            "key": f"determines {others}, or nearly",
             "function": f"is tied to {others}, since one follows from the other",
         }[self.form]
 
