@@ -208,6 +208,7 @@ def _warn_of_names(labels: Collection[Label]) -> None:
 def _can_query(label: Label) -> bool:
     frame = pd.DataFrame([[0]], columns=pd.Index([label], tupleize_cols=False))
     try:
-        return len(frame.query(f"{_quoted(label)}.notna()")) == 1
+        # Twice, since older pandas reads all that lies between two quotes in names as one string.
+        return len(frame.query(f"{_quoted(label)}.notna() or {_quoted(label)}.isna()")) == 1
     except (SyntaxError, NameError, ValueError, AttributeError, TypeError):
         return False
