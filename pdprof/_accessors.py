@@ -63,7 +63,6 @@ class _TableAccessor(_Accessor):
     diagnose = _method(diagnose)
     regions = _method(regions)
     plot_corr = _method(plot_corr)
-    plot_effects = _method(plot_effects)
     plot_fit = _method(plot_fit)
     report = _method(report)
 
@@ -71,6 +70,8 @@ class _TableAccessor(_Accessor):
 @pd.api.extensions.register_dataframe_accessor("explain")
 class FrameAccessor(_TableAccessor):
     """How well a model fits this frame, and what each variable does to its predictions."""
+
+    plot_effects = _method(plot_effects)
 
 
 @pd.api.extensions.register_series_accessor("explain")

@@ -51,8 +51,8 @@ def progress_bar(
     def advance(done: float) -> None:
         with lock:
             elapsed, share = time.monotonic() - begun, min(done / steps, 1.0 - bar.n)
-            if hint and elapsed > _TICK_SECONDS and elapsed > _LONG_SECONDS * (bar.n + share) > 0:
-                bar.set_postfix_str(hint, refresh=False)
+            is_long = elapsed > _LONG_SECONDS * (bar.n + share) > 0
+            bar.set_postfix_str(hint if is_long else "", refresh=False)
             bar.update(share)
 
     def tick() -> None:

@@ -40,14 +40,14 @@ class _Cloud:
     r2: float
 
 
-def draw_fit(paired: Paired, options: Options, as_density: bool = False) -> Figure:
+def draw_fit(paired: Paired, options: Options) -> Figure:
     clouds = _clouds(paired, options.labels)
     height = options.height or (4.0 if len(clouds) == 1 else 3.2)
     size = (height * 1.1, height) if options.width is None else options.panel_size(len(clouds))
     canvas = Canvas([size] * len(clouds), options, options.sharey)
     point_colour, line_colour = colours(2, options.palette)
     is_binned = _has_stripes(paired.observed) or (paired.exposure is not None and (paired.observed == 0).mean() > 0.1)
-    as_density = not is_binned and (as_density or max(len(cloud.observed) for cloud in clouds) > _MOST_POINTS)
+    as_density = not is_binned and max(len(cloud.observed) for cloud in clouds) > _MOST_POINTS
     name = response_name({"response": paired.target, "exposure": paired.exposure}, options.labels, unknown="").strip()
     entries: Entries = [
         (Line2D([], [], color=foreground(), linestyle="--", linewidth=1), "identity line (R²)"),
@@ -62,7 +62,7 @@ def draw_fit(paired: Paired, options: Options, as_density: bool = False) -> Figu
         ax.set_xlabel(wrapped(f"predicted {name}".strip(), width - 0.3), **LITERAL)
         ax.locator_params(nbins=int(np.clip(1.5 * width, 2, 5)))
         sns.despine(ax=ax)
-    canvas.label_rows(f"{'mean ' * is_binned}observed {name}".strip())
+    canvas.label_rows(f"{'mean observed' if is_binned else 'observed'} {name}".strip())
     if is_binned:
         entries.append((Line2D([], [], color=point_colour, marker="o", linestyle="none"), "means of bins of rows"))
         entries += [note("area of marks: weight")] * bool(np.ptp(paired.weights))

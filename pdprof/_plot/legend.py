@@ -26,7 +26,7 @@ def legend_entries(shown: Drawable, looks: Looks, scales: list[Scale], options: 
     entries = _curves(shown, looks, scales, options.labels)
     if "ice" in ds:
         rows, each = ds.sizes["row"], curves_per_series(ds, looks, options.max_curves)
-        count = f"{each} of " * (each < rows) + _rows(rows)
+        count = f"{each} of {_rows(rows)}" if each < rows else _rows(rows)
         handle = Line2D([], [], color=GREY, linewidth=0.7, marker="o", markersize=3)
         entries.append((handle, f"individual curves ({count})"))
     if "lower" in ds:
@@ -41,7 +41,7 @@ def legend_entries(shown: Drawable, looks: Looks, scales: list[Scale], options: 
 def _curves(shown: Drawable, looks: Looks, scales: list[Scale], labels: Labels) -> Entries:
     ds, lift = shown.ds, shown.lift
     kinds = [
-        labels(kind, _KIND_NAMES.get(kind)) + f" + {lift}" * bool(lift and kind == "accumulated")
+        labels(kind, _KIND_NAMES.get(kind)) + (f" + {lift}" if lift and kind == "accumulated" else "")
         for kind in kinds_of(ds)
     ]
     has_lines, has_points = any(not one.categorical for one in scales), any(one.categorical for one in scales)
@@ -53,7 +53,7 @@ def _curves(shown: Drawable, looks: Looks, scales: list[Scale], labels: Labels) 
     entries = looks.entries(names, has_lines, has_points)
     if "kind" not in ds.dims and "cluster" not in ds.dims and len(set(kinds)) < 2:
         selected = [dim for dim in ("model", "group") if dim in ds.coords and not ds[dim].ndim]
-        parts = [kinds[0] if kinds else "mean of the individual curves"]
+        parts = [kinds[0] if kinds else "mean of the individual curves" if "ice" in ds else "profile"]
         text = ", ".join(parts + [names_along(ds, dim, labels)[0] for dim in selected])
         entries.append(note(text) if looks.dims else (looks.handle({}, True, has_lines, has_points), text))
     elif lift and not set(ds["kind"].dims) & set(looks.dims):
@@ -73,7 +73,7 @@ def _names(ds: xr.Dataset, dim: str, labels: Labels) -> list[str]:
 
 
 def _rows(count: int) -> str:
-    return f"{count:,} row" + "s" * (count != 1)
+    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def _bands(ds: xr.Dataset, looks: Looks, labels: Labels) -> Entries:

@@ -55,7 +55,7 @@ def draw_profiles(ds: xr.Dataset, options: Options) -> Figure:
     for axes in canvas.panels_sharing_y:
         _set_y_limits(axes, [panels[canvas.axes.index(ax)].one for ax in axes])
     name = value_name(ds, options.labels, is_effect=kinds_of(ds) == ["accumulated"] and not shown.lift)
-    canvas.label_rows("computed from " * (shown.lost_band and "lower" not in ds) + name)
+    canvas.label_rows(f"computed from {name}" if shown.lost_band and "lower" not in ds else name)
     looks.add_colour_bar(canvas, ds)
     canvas.legend(legend_entries(shown, looks, [panel.scale for panel in panels], options))
     return canvas.figure

@@ -38,7 +38,7 @@ def known_response(attrs: Attrs) -> str:
 def prediction_name(attrs: Attrs, labels: Labels, output: object = None) -> str:
     """Without its units or scale. `output` is the one class, quantile or time that is shown, if there is one."""
     response, kind = known_response(attrs), attrs.get("output_type")
-    name = "predicted " * bool(response) + response_name(attrs, labels, "prediction")
+    name = ("predicted " if response else "") + response_name(attrs, labels, "prediction")
     shown = None if output is None else labels(output, of="output")
     is_response = attrs.get("scale") != "link"
     if kind == "class" and is_response:
@@ -65,5 +65,7 @@ def is_centred(ds: xr.Dataset) -> bool:
 
 def value_name(ds: xr.Dataset, labels: Labels, is_effect: bool) -> str:
     output = ds["output"].item() if "output" in ds.coords and not ds["output"].ndim else None
-    start = "effect on " if is_effect and "centered" not in ds.coords else "centred " * is_centred(ds)
+    start = "centred " if is_centred(ds) else ""
+    if is_effect and "centered" not in ds.coords:
+        start = "effect on "
     return start + prediction_name(ds.attrs, labels, output) + units_note(ds.attrs)

@@ -83,3 +83,8 @@ def test_correlations_on_the_users_axes_are_written_out_where_they_fit(frame, in
     _, ax = plt.subplots(figsize=(inches, inches))
     frame.explain.plot_corr(ax=ax)
     assert len(ax.texts) == numbers
+
+
+def test_amounts_with_an_exposure_are_drawn_as_points(frame):
+    figure = frame.explain.plot_fit("x", "z", exposure="w")
+    assert len(figure.axes[0].collections[0].get_offsets()) == 240
