@@ -160,6 +160,8 @@ def _safe_points(setup: Setup, label: Label) -> pd.Series:
 
 
 def strengths(setup: Setup, labels: list[Label]) -> xr.Dataset:
-    rows = min(_INTERACTION_ROWS, setup.options.sample or _INTERACTION_ROWS)
-    options = replace(setup.options, sample=rows)
-    return run_interactions(replace(setup, labels=labels, options=options, is_every_input=False), _MOST_PAIRED)
+    """On the report's sample where an engine makes that cheap, and otherwise on a few rows of it."""
+    table = sampled(setup.table, setup.options, len(setup.table.schema))
+    options = replace(setup.options, sample=_INTERACTION_ROWS)
+    setup = replace(setup, table=table, labels=labels, options=options, is_every_input=False)
+    return run_interactions(setup, _MOST_PAIRED, all_if_cheap=True)

@@ -1,4 +1,4 @@
-"""Profile Parquet files on two workers of 1 GB each, at two sizes.
+"""Profiles, effects and validation of Parquet files on two workers of 1 GB each, at two sizes.
 
 python -m tests.benchmarks.cluster [ROWS ...]
 """
@@ -6,6 +6,8 @@ python -m tests.benchmarks.cluster [ROWS ...]
 import resource
 import sys
 import tempfile
+import warnings
+from functools import partial
 
 import dask.dataframe as dd
 import numpy as np
@@ -47,17 +49,22 @@ def main(sizes):
             in_memory = profile(small.compute(), grid={name: ds.explain[name].grid.values for name in X})
             print(f"1,000,000 rows: values differ from pandas' by {gap(ds.yhat, in_memory.yhat):.0e}", flush=True)
             del in_memory
+        calls = {
+            "profile": profile,
+            "effects": partial(pdprof.effects, model=model, progress=False),
+            "validate": partial(pdprof.validate, pred=model, target="price", progress=False),
+        }
         workers = set(client.scheduler_info()["workers"])
         for rows in sizes:
             with tempfile.TemporaryDirectory() as folder:
-                data = write(folder, X, rows)
-                seconds, ds = timed(lambda data=data: profile(data), 1)
+                data = write(folder, X.assign(price=y), rows)
+                seconds = {name: timed(partial(call, data), 1)[0] for name, call in calls.items()}
             survived = set(client.scheduler_info()["workers"]) == workers
             peak = max(client.run(peak_megabytes).values())
-            print(
-                f"{rows:,} rows: {seconds:.1f} s, {ds.attrs['engine']}, worker peak {peak} MB, {survived=}", flush=True
-            )
+            times = ", ".join(f"{name} {spent:.1f} s" for name, spent in seconds.items())
+            print(f"{rows:,} rows: {times}; worker peak {peak} MB, {survived=}", flush=True)
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", pdprof.PdprofWarning)
     main([int(rows) for rows in sys.argv[1:]] or [3_000_000, 30_000_000])
