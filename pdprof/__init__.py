@@ -24,7 +24,7 @@ from pdprof._scores.correlation import corr_r, corr_test
 from pdprof._scores.fit import r2, score
 from pdprof._scores.validate import validate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Folds",
     "PdprofWarning",
