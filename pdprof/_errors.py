@@ -12,6 +12,7 @@ from typing import Any
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _RECORDED: ContextVar[list[str] | None] = ContextVar("recorded", default=None)
+_IS_MUTED = ContextVar("is_muted", default=False)
 
 
 class PdprofWarning(UserWarning):
@@ -20,6 +21,8 @@ class PdprofWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn at the first line outside this package, however deep the call is."""
+    if _IS_MUTED.get():
+        return
     recorded = _RECORDED.get()
     if recorded is not None:
         if message in recorded:
@@ -40,6 +43,16 @@ def recording() -> Iterator[list[str]]:
         yield recorded
     finally:
         _RECORDED.reset(token)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """For this thread alone, which the filters of `warnings` are not."""
+    token = _IS_MUTED.set(True)
+    try:
+        yield
+    finally:
+        _IS_MUTED.reset(token)
 
 
 def listing(names: Iterable[Any], most: int = 12) -> str:

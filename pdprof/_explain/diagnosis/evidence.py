@@ -1,6 +1,5 @@
 """All that is known of each variable, and the verdict that follows."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import cast
@@ -8,7 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from pdprof._errors import PdprofWarning
+from pdprof._errors import muted
 from pdprof._explain.diagnosis.figures import LEAST_GAP, Figures, measure, size_of
 from pdprof._explain.linked import among_inputs
 from pdprof._explain.linked.search import Linked, find_links
@@ -87,7 +86,7 @@ def _in_response_units(profiles: Profiles) -> tuple[list[float], float]:
     request = Request(("accumulated",), tolerance=profiles.dataset.attrs.get("tolerance"), warns_of_links=False)
     try:
         # The diagnosis has given these warnings already.
-        with warnings.catch_warnings(action="ignore", category=PdprofWarning):
+        with muted():
             found = run_profile(rescaled, request)
     except NoProbabilitiesError:
         return [np.nan] * len(labels), np.nan

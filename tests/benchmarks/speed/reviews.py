@@ -23,7 +23,7 @@ def tolerance():
 
 
 @benchmark
-def report():
+def review():
     (X, model), y = boosted(), diamonds()[1]
     models = {"scikit-learn": model, "LightGBM": LGBMRegressor(n_estimators=300, verbose=-1).fit(X, y)}
     seconds, _ = timed(lambda: pdprof.report(X, models, target=y, progress=False), 2)
