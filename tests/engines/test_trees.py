@@ -260,7 +260,7 @@ def test_numba_is_not_loaded_for_a_small_job_or_for_partial_dependence():
 
 @pytest.mark.parametrize("is_compiled", [False, True])
 def test_counting_with_and_without_compiled_loops(is_compiled, monkeypatch):
-    monkeypatch.setattr("pdprof._engines.trees.bitsets.seconds_until_ready", lambda module: 0 if is_compiled else 99)
+    monkeypatch.setattr("pdprof._engines.trees.bitsets.repays_the_wait", lambda module, saved: is_compiled)
     model = MODELS["lightgbm"][0].fit(MIXED, SIGNAL)
     for options in ({"by": SIDE["by"]}, SIDE):
         assert_same(MIXED, model, "pd", grid={"a": 5, "c": 5}, **options)
@@ -299,7 +299,7 @@ def test_an_interrupt_leaves_no_work_running():
 @pytest.mark.parametrize("options", [{}, {"weights": SIDE["weights"][:30], "var": ["c", "a"]}])
 def test_h_statistics(name, options, monkeypatch):
     monkeypatch.setattr("pdprof._engines.trees.bitsets.has_numba", lambda: name < "h")
-    monkeypatch.setattr("pdprof._engines.trees.bitsets.seconds_until_ready", lambda module: 0)
+    monkeypatch.setattr("pdprof._engines.trees.bitsets.repays_the_wait", lambda module, saved: True)
     model, df, target = MODELS[name]
     run = partial(df[:30].explain.interactions, model.fit(df, TARGETS[target]), **options)
     fast, plain = run(), run(engine="predict")

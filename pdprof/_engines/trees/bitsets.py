@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pdprof._engines.trees.compiling import has_numba, seconds_until_ready
+from pdprof._engines.trees.compiling import has_numba, repays_the_wait
 from pdprof._stats.arrays import Array
 
 WORD = 64
@@ -49,7 +49,7 @@ class BitLoops:
     def for_words(cls, words: int, only_counts: bool = False) -> Self:
         """Compiled, if that repays the wait on so many words."""
         saved = words * (_COUNTING_SECONDS_SAVED if only_counts else _SECONDS_SAVED)
-        is_compiled = saved > seconds_until_ready("bit_loops") and has_numba()
+        is_compiled = has_numba() and repays_the_wait("bit_loops", saved)
         if is_compiled:  # here, where an interrupt reaches it, and not in a worker thread
             importlib.import_module("pdprof._engines.trees.bit_loops")
         return cls(is_compiled)

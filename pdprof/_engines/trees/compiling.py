@@ -8,10 +8,17 @@ from pathlib import Path
 _PACKAGE = __name__.rpartition(".")[0]
 _LOADING_SECONDS, _READING_SECONDS = 1.2, 0.02  # numba itself, and then a kernel from its cache
 _COMPILING_SECONDS = {"walk": 2.0, "bit_loops": 1.0}
+_FORGONE_SECONDS = dict.fromkeys(_COMPILING_SECONDS, 0.0)
 
 
 def has_numba() -> bool:
     return importlib.util.find_spec("numba") is not None
+
+
+def repays_the_wait(module: str, seconds_saved: float) -> bool:
+    """Calls that did without a module's kernels count too, so that a run of short ones gets them in the end."""
+    _FORGONE_SECONDS[module] += seconds_saved
+    return _FORGONE_SECONDS[module] > seconds_until_ready(module)
 
 
 def seconds_until_ready(module: str) -> float:
