@@ -45,7 +45,16 @@ def progress_bar(
         return
     begun = time.monotonic()
     delay = 0.0 if progress else max(_DELAY_SECONDS - (begun - (since or begun)), min(_DELAY_SECONDS, _TICK_SECONDS))
-    bar = _Bar(total=1.0, desc=title, delay=delay, leave=bool(progress), bar_format=_FORMAT, miniters=0, smoothing=0)
+    bar = _Bar(
+        total=1.0,
+        desc=title,
+        delay=delay,
+        leave=bool(progress),
+        bar_format=_FORMAT,
+        miniters=0,
+        mininterval=2 * _TICK_SECONDS,
+        smoothing=0,
+    )
     lock, stop = threading.Lock(), threading.Event()
 
     def advance(done: float) -> None:

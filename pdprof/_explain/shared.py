@@ -6,7 +6,7 @@ import numpy as np
 
 from pdprof._engines.base import Engine
 from pdprof._errors import listing, warn
-from pdprof._inputs.frame import Label
+from pdprof._inputs.frame import Label, select
 from pdprof._models.fits import Refits
 from pdprof._models.layers import AtTimes
 from pdprof._models.links import logistic
@@ -64,9 +64,20 @@ def _link_name(models: list[Predictor]) -> str | None:
     return None
 
 
-def warn_of_bad_predictions(labels: list[Label], where: str = "") -> None:
+def gaps_hint(study: Study) -> str:
+    """A sentence on the usual cause of NaN predictions, if these rows have it."""
+    rows = select(study.table.schema, study.setup.columns).isna()
+    if not rows.any(axis=None):
+        return ""
+    return (
+        f" {rows.any(axis=1).sum():,} rows have gaps in {listing(rows.columns[rows.any()])}, for which some models, "
+        "such as formulas, predict NaN: .dropna(subset=...) leaves them out."
+    )
+
+
+def warn_of_bad_predictions(labels: list[Label], where: str = "", hint: str = "") -> None:
     warn(
         f"The model gave NaN or infinite predictions{where} in the profile of {listing(labels)}. They are not "
         "skipped: every value that they enter is NaN or infinite. Drop or fill the rows that the model cannot "
-        "predict, or narrow the grid."
+        f"predict, or narrow the grid.{hint}"
     )

@@ -98,6 +98,7 @@ def folds(cv: Mapping[str, Any] | Iterable[object], held_out: Iterable[object] |
         What scikit-learn's ``cross_validate(..., return_estimator=True, return_indices=True)`` returns.
     held_out : list of arrays
         With a list of models: for each, the positions of the rows that it did not see, or a mask of them.
+        Nothing can then tell if the rows are later reordered, so keep them as they were.
 
     Examples
     --------
@@ -124,6 +125,11 @@ def folds(cv: Mapping[str, Any] | Iterable[object], held_out: Iterable[object] |
     # Blocks that follow one another after a start that nobody predicts are those of a forecast.
     joined = np.concatenate(sorted(map(np.sort, tests), key=lambda rows: rows[0]))
     return replace(made, _grows=bool(joined[0] > 0 and (np.diff(joined) == 1).all()))
+
+
+def check_not_cv(model: object) -> None:
+    if isinstance(model, Mapping) and "fit_time" in model and "score_time" in model:
+        raise TypeError("This is the result of cross_validate, and no dict of models. Pass pdprof.folds(cv).")
 
 
 def _of_cross_validation(cv: Mapping[str, Any]) -> Folds:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pdprof._errors import check_count
+from pdprof._errors import check_count, warn
 from pdprof._explain.profile.request import check_tolerance
 from pdprof._inputs.roles import Roles
 from pdprof._report.findings import Wishes, gather
@@ -28,7 +28,7 @@ class Report:
         The table of `diagnose` that the page puts into words. For a dict of models, it has an outer level ``model``.
     tables : dict of DataFrames
         Those of "validation", "comparison", "validation_by_group", "calibration", "importance", "diagnosis",
-        "effects", "profiles", "regions", "interactions" and "correlations" that the page has.
+        "effects", "effects_by_group", "profiles", "regions", "interactions" and "correlations" that the page has.
     """
 
     html: str = field(repr=False)
@@ -98,7 +98,7 @@ def report(
     var : label or list of labels
         The inputs to examine. Default: all.
     by : column label or Series, or a list of those
-        Show fit, calibration, effects and profiles by group as well.
+        Show fit, effects and profiles by group as well.
     loss, cluster
         As for `validate`.
     scale : {"response", "link"}
@@ -120,6 +120,8 @@ def report(
     check_tolerance(tolerance)
     if path is not None and (Path(path).expanduser().is_dir() or not Path(path).expanduser().parent.is_dir()):
         raise ValueError(f"path={os.fspath(path)!r} must name a file in a folder that exists.")
+    if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
+        warn(f"The report is an HTML page, and is saved as {os.fspath(path)!r}. A target goes in target=.")
     options = Options(features, categorical, output, scale, sample, seed, engine, progress)
     roles = Roles.given(weights=weights, exposure=exposure, target=target, by=by, cluster=cluster)
     findings = gather(data, model, roles, options, Wishes(var, top, tolerance, loss))

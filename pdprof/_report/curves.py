@@ -95,11 +95,11 @@ class Shown:
         is_safe = found["n"] >= LEAST_ROWS
         return found.assign({name: found[name].where(is_safe) for name in ("yhat", "lower", "upper") if name in found})
 
-    def effects(self) -> pd.DataFrame:
+    def effects(self, by_group: bool = False) -> pd.DataFrame:
         """Each model by itself, since only some may have an interval."""
         tables = {}
         for index, name in enumerate(self.setup.model_names or [None]):
-            setup = only_model(self.setup, index)
+            setup = only_model(self.setup if by_group else ungrouped(self.setup), index)
             own = [label for label in self.points if label in setup.models[0].columns]
             request = EffectsRequest(
                 ci=CONFIDENCE if has_interval(setup.models[0]) else None, levels=self._compared(own)

@@ -53,6 +53,7 @@ class Findings:
     ranked: list[Label]
     fit: Fit
     effects: pd.DataFrame | None
+    effects_by_group: pd.DataFrame | None
     profiles: xr.Dataset | None
     regions: list[Region]
     strengths: xr.Dataset | None
@@ -134,6 +135,7 @@ def _gather(
         ranked=ranked,
         fit=fit,
         effects=effects,
+        effects_by_group=shown.effects(by_group=True) if shown.points and groups.values is not None else None,
         profiles=profiles,
         regions=_regions(shown, judged, diagnoses, rare),
         strengths=strengths(ungrouped(judged), screened) if is_enough and len(screened) > 1 else None,

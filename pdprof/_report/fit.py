@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import xarray as xr
 
+from pdprof._errors import warn
 from pdprof._explain.permutation import permutation_importance
 from pdprof._inputs.frame import Label
 from pdprof._models.adapter import NoProbabilitiesError
@@ -49,6 +50,7 @@ class Fit:
 def assess(scoring: Scoring) -> Fit:
     """A part that these data cannot give is left out with its reason, so that the rest of the page is still made."""
     notes: list[str] = []
+    failures: list[str] = []
     given, shared = (scoring.data, scoring.models, scoring.target), scoring.shared
 
     def attempt(part: str, call: Callable[[], T]) -> T | None:
@@ -58,6 +60,7 @@ def assess(scoring: Scoring) -> Fit:
             notes.append("The model gives no probabilities, so its fit is not shown.")
         except ValueError as error:
             notes.append(f"{part} is not shown. {error}")
+            failures.append(notes[-1])
         return None
 
     def validated(loss: Any, **options: Any) -> pd.DataFrame:
@@ -77,10 +80,13 @@ def assess(scoring: Scoring) -> Fit:
     if overall is None and loss == "auto":
         fallback = "brier" if scoring.has_classes else "squared"
         reason = notes.pop().removeprefix("The fit is not shown. ")
+        failures.clear()
         overall, loss = attempt("The fit", lambda: validated(fallback)), fallback
         if overall is not None:
             notes.append(f"The {fallback} loss stands in for the usual one, which cannot be used. {reason}")
     if overall is None:
+        for failure in failures:
+            warn(failure)
         return Fit(notes=notes)
     several, is_grouped = len(scoring.models) > 1, scoring.by is not None
     return Fit(
@@ -101,7 +107,5 @@ def assess(scoring: Scoring) -> Fit:
 
 
 def _calibrated(scoring: Scoring) -> xr.Dataset:
-    found = calibration(
-        scoring.data, scoring.models, scoring.target, by=scoring.by, min_rows=LEAST_ROWS, **scoring.shared
-    )
+    found = calibration(scoring.data, scoring.models, scoring.target, min_rows=LEAST_ROWS, **scoring.shared)
     return found.where(found["n"] >= LEAST_ROWS)

@@ -92,6 +92,10 @@ def render(findings: Findings, tables: dict[str, pd.DataFrame], title: str | Non
         top_importance=np.nanmax([0, *(one.importance for each in inputs for one in each.judgements)]) or 1.0,
         on_link=findings.diagnoses[0].attrs["scale"] == "link",
         effects=_effects(effects),
+        effects_by_group=_effects(findings.effects_by_group),
+        unsplit=[
+            label for label in findings.having("varies") if all(label != one.variable for one in findings.regions)
+        ],
         linked=[
             label
             for label in findings.having("linked")

@@ -49,10 +49,12 @@ def safe_points(grid: Grid, rows: Rows) -> pd.Series:
     counts = np.bincount(nearest[nearest >= 0], minlength=len(grid))
     if isinstance(grid, LevelGrid):
         return grid.points[counts >= LEAST_ROWS]
+    # Groups are drawn apart, and with points this far apart most have enough rows at each.
+    least = min(3 * LEAST_ROWS * len(keys_of(rows)), len(rows) // 4) if rows.by else 0
     kept, pooled = [], 0
     for point, count in enumerate(counts):
         pooled += count
-        if pooled >= LEAST_ROWS:
+        if pooled >= max(least, LEAST_ROWS):
             kept.append(point)
             pooled = 0
     return grid.points.iloc[kept]

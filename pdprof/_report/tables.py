@@ -23,6 +23,7 @@ def tables_of(findings: Findings) -> dict[str, pd.DataFrame]:
         "importance": fit.importance,
         "diagnosis": diagnosis,
         "effects": findings.effects,
+        "effects_by_group": findings.effects_by_group,
         "profiles": None if findings.profiles is None else to_frame(findings.profiles).dropna(subset="yhat"),
         "regions": _regions(findings) if findings.regions else None,
         "interactions": None if findings.strengths is None else _strongest_pairs(findings.strengths, findings),

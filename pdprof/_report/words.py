@@ -9,6 +9,7 @@ import scipy
 import xarray as xr
 
 from pdprof._inputs.frame import Label
+from pdprof._models.outputs import Outputs
 from pdprof._report.findings import Findings, moving
 from pdprof._report.fit import CONFIDENCE
 
@@ -54,7 +55,15 @@ def joined(names: Iterable[object]) -> str:
 
 
 def summary(findings: Findings) -> list[str]:
-    return [*_fit(findings), *_comparison(findings), *_calibration(findings), *_effects(findings), *_verdicts(findings)]
+    return [
+        *_predicted(findings),
+        *_fit(findings),
+        *_comparison(findings),
+        *_calibration(findings),
+        *_groups(findings),
+        *_effects(findings),
+        *_verdicts(findings),
+    ]
 
 
 def _subject(findings: Findings, name: Label) -> str:
@@ -64,6 +73,33 @@ def _subject(findings: Findings, name: Label) -> str:
 def _sentence(findings: Findings, text: str) -> str:
     """A user's name for a model keeps its case."""
     return text[0].upper() + text[1:] if findings.setup.model_names is None else text
+
+
+def _predicted(findings: Findings) -> list[str]:
+    """Without the class, no reader can tell whether a rise is good news."""
+    model, target = findings.setup.models[0], findings.setup.table.named.target
+    if model.classes is None:
+        return []
+    shown = Outputs.choose(model.output, model.classes, are_classes=True).labels or []
+    subject = "the class" if target is None or str(target).startswith("<") else target
+    which = f"is {shown[0]}" if len(shown) == 1 else f"is each of {joined(shown)}"
+    return [f"Predictions are the probability that {subject} {which}."]
+
+
+def _groups(findings: Findings) -> list[str]:
+    table = findings.fit.by_group
+    if table is None or "actual_over_expected" not in table.index.unique("metric"):
+        return []
+    ratios = pd.DataFrame(table.xs("actual_over_expected", level="metric"))
+    off = ratios[(ratios["lower"] > 1) | (ratios["upper"] < 1)].reset_index()
+    if off.empty:
+        return ["In no group does the actual total clearly differ from the expected one."]
+    cells = [f"{row.iloc[0]} under {row['prediction']}, {with_interval(row)}" for _, row in off.iterrows()]
+    rest = f"; and {len(cells) - _MOST_NAMED} more" if len(cells) > _MOST_NAMED else ""
+    return [
+        f"Actual over expected differs from 1 in {len(off)} of {len(ratios)} checks by group, where chance gives one "
+        f"in twenty: {'; '.join(cells[:_MOST_NAMED])}{rest}."
+    ]
 
 
 def _fit(findings: Findings) -> list[str]:

@@ -45,7 +45,8 @@ def check_folds(table: Table, models: Sequence[BoundModel]) -> None:
             raise ValueError(
                 "The first fold does not give, on these rows and this target, the score that cross_validate recorded. "
                 "Pass the rows that were split, in their order, and the same target. If only the scorer was your own, "
-                f'pass pdprof.folds(cv["estimator"], cv["indices"]["test"]). {_OTHER_ROWS}'
+                f'pass pdprof.folds(cv["estimator"], cv["indices"]["test"]), which takes the order on trust. '
+                f"{_OTHER_ROWS}"
             )
         if predicted < length:
             warn(f"{length - predicted:,} rows were held out by no fold, so they have no prediction and no score.")

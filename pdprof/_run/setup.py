@@ -8,6 +8,7 @@ from pdprof._engines.choose import ENGINES
 from pdprof._errors import check_choice, check_count, listing, warn
 from pdprof._inputs.frame import Label, as_labels, is_label, names_as_text
 from pdprof._inputs.roles import Roles
+from pdprof._models.fits import check_not_cv
 from pdprof._models.model import BoundModel
 from pdprof._partitions import Table, narrowed, open_table
 from pdprof._run.binding import bind, check_comparable
@@ -52,6 +53,7 @@ class Setup:
 
     @classmethod
     def of(cls, data: object, model: object, var: Columns | None, roles: Roles[object], options: Options) -> Self:
+        check_not_cv(model)
         table = open_table(data, roles, options.progress)
         models = _bind(list(model.values()) if isinstance(model, Mapping) else [model], table, options)
         if isinstance(model, Mapping):

@@ -10,10 +10,11 @@ import pandas as pd
 from pdprof._errors import listing, warn
 from pdprof._inputs.dtypes import to_numbers
 from pdprof._inputs.frame import Label, select
+from pdprof._inputs.levels import in_order
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
 from pdprof._models.averaged import BoundMean
-from pdprof._models.fits import Fits, Folds
+from pdprof._models.fits import Fits, Folds, check_not_cv
 from pdprof._models.function import FunctionAdapter
 from pdprof._models.model import OWN_ROWS, BoundModel, explaining
 from pdprof._models.outputs import Outputs
@@ -69,12 +70,14 @@ class Predictions:
         output: Output = None,
         progress: bool | None = None,
     ) -> tuple[Table, Self]:
+        check_not_cv(pred)
         given = dict(pred) if isinstance(pred, Mapping) else {pred if np.isscalar(pred) else "prediction": pred}
         if not given or any(one is None for one in given.values()):
             raise ValueError("pred is empty. Pass predictions, a column's name, a model, or a dict of those.")
         values = tuple(None if _is_model(one) else one for one in given.values())
         table = open_table(data, replace(roles, pred=values), progress)
         models = [bind(one, table, features, "response", output) if _is_model(one) else None for one in given.values()]
+        models = _on_the_same_classes(models)
         bound = [model for model in models if model]
         if output is not None and not bound:
             raise ValueError("output= chooses among a model's outputs, and pred holds no model. Leave it out.")
@@ -97,7 +100,7 @@ class Predictions:
     def classes(self) -> list[Label] | None:
         """Of the classifiers among them."""
         found = [model.classes for model in self.models if model and model.classes is not None]
-        if any(one != found[0] for one in found):
+        if any(set(one) != set(found[0]) for one in found):
             raise ValueError(
                 f"The models have different classes ({'; '.join(map(listing, found))}), so they cannot be scored "
                 "against one target. Fit them to the same one."
@@ -107,7 +110,7 @@ class Predictions:
     @property
     def shown_classes(self) -> list[Label] | None:
         """Those that `read_outputs` gives."""
-        output = next((model.output for model in self.models if model), None)
+        output = next((model.output for model in self.models if model and model.classes), None)
         return None if self.classes is None else Outputs.choose(output, self.classes, are_classes=True).labels
 
     def read_outputs(self, rows: Rows) -> tuple[list[Numbers], list[list[Numbers]]]:
@@ -156,6 +159,16 @@ class Predictions:
         return "pred" if self.names[index] == "prediction" else f"pred {self.names[index]!r}"
 
 
+def _on_the_same_classes(models: list[BoundModel | None]) -> list[BoundModel | None]:
+    """A statsmodels formula has the classes of a boolean in the other order than scikit-learn."""
+    orders = {tuple(model.classes) for model in models if model and model.classes and model.output is None}
+    if len(orders) < 2 or len(set(map(frozenset, orders))) > 1:
+        return models
+    classes = in_order(orders.pop(), None)
+    output = classes[1] if len(classes) == 2 else classes
+    return [replace(model, output=output) if model and model.classes else model for model in models]
+
+
 def _is_model(pred: object) -> bool:
     # A Series with a row labelled "predict" has that attribute too.
     return not isinstance(pred, pd.Series | pd.DataFrame) and (isinstance(pred, Fits) or is_model(pred))
@@ -164,7 +177,8 @@ def _is_model(pred: object) -> bool:
 def predict_own_rows(model: BoundModel, rows: Rows, wanted: Array, width: int) -> Returned:
     """By (row, output), in one call as the user would make it. `width` serves if no row is `wanted`."""
     if isinstance(model, BoundMean) and isinstance(model.fits, Folds):
-        return _out_of_fold(model.members, held_out_by(model.fits, rows), rows, wanted, width)
+        members = [replace(member, output=model.output) for member in model.members]
+        return _out_of_fold(members, held_out_by(model.fits, rows), rows, wanted, width)
     inputs = select(rows.frame, model.columns)
     if isinstance(model.adapter, FunctionAdapter):
         # A score, unlike a profile, may use neighbouring rows, as a forecast that repeats the last value does.

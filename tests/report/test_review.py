@@ -26,7 +26,7 @@ def test_two_models_with_exposure_by_group(frame):
     want = mean_poisson_deviance(data.claims / data.w, weak.predict(data[["z"]]), sample_weight=data.w)
     close(page.tables["validation"].estimate["weak", "loss"], want)
     assert "weak fits these rows worse than glm: its Poisson deviance differs by" in text_of(page.html)
-    assert page.tables["effects"].index.unique("g").tolist() == ["u", "v"]
+    assert page.tables["effects_by_group"].index.unique("g").tolist() == ["u", "v"]
     assert page.diagnosis.index.tolist() == [("glm", "x"), ("glm", "z"), ("weak", "z")]
     assert all(isinstance(table, pd.DataFrame) for table in page.tables.values())
 
@@ -62,6 +62,7 @@ def test_a_loss_that_cannot_be_used_gives_way_to_one_that_can(frame):
     tree = DecisionTreeClassifier().fit(frame[["x"]][:100], frame.g[:100])
     page = frame.explain.report(tree, target="g", top=1)
     assert page.tables["validation"].attrs["loss"] == "brier"
+    assert "the probability that g is v." in page.html
     assert "The brier loss stands in" in page.html
 
 
@@ -69,7 +70,8 @@ def test_a_logged_response_is_not_scored_against_its_raw_column(frame):
     import statsmodels.api as sm
 
     data = frame[["x"]].assign(price=np.exp(3 + frame.z))
-    page = data.explain.report(sm.OLS(np.log(data.price), sm.add_constant(data[["x"]])).fit())
+    with pytest.warns(PdprofWarning, match="The fit is not shown"):
+        page = data.explain.report(sm.OLS(np.log(data.price), sm.add_constant(data[["x"]])).fit())
     assert "validation" not in page.tables
     assert "The fit is not shown" in page.html
 

@@ -87,3 +87,14 @@ def test_finding_the_target(frame):
         frame[["count", "z"]].explain.r2(model)
     frame.attrs["target"] = "x"
     assert frame.explain.r2(model) == pytest.approx(want)
+
+
+def test_classes_in_another_order_are_scored_alike(frame):
+    import statsmodels.api as sm
+    from sklearn.linear_model import LogisticRegression
+
+    data = frame.assign(won=frame.z > 0)
+    glm = sm.GLM.from_formula("won ~ x", data, family=sm.families.Binomial()).fit()
+    models = {"glm": glm, "logistic": LogisticRegression(C=1e9, tol=1e-10).fit(data[["x"]], data.won)}
+    want = 1 - ((data.won - (1 - glm.fittedvalues)) ** 2).mean() / data.won.var(ddof=0)
+    np.testing.assert_allclose(data.explain.r2(models, "won"), want, rtol=1e-6)

@@ -15,7 +15,7 @@ from pdprof._explain.effects.contrasts import AFTER, BEFORE, EFFECT, Asking, Con
 from pdprof._explain.effects.request import Request
 from pdprof._explain.effects.table import Found, to_table
 from pdprof._explain.linked import warn_of_links
-from pdprof._explain.shared import describe_response
+from pdprof._explain.shared import describe_response, gaps_hint
 from pdprof._inputs.frame import select
 from pdprof._models.model import Predictor
 from pdprof._run.drawing import sampled
@@ -64,7 +64,7 @@ def run_effects(setup: Setup, request: Request) -> pd.DataFrame:
         by_model = [[_tasks(joined, contrasts, fits[0].row_by_row, study.models)]]
     tasks = [task for members in by_model for own in members for task in own]
     results = run(sampled(table, setup.options, found.length), tasks, "Effects", found.groups)
-    _warn_of_rows(results, by_model, contrasts)
+    _warn_of_rows(study, results, by_model)
 
     if request.error_source == "rows":
         gathered = _with_row_errors(results, by_model[0][0], len(study.models))
@@ -166,13 +166,15 @@ def _with_row_errors(results: Results, tasks: list[_Average], models: int) -> Fo
     return Found(values, _counts(results, tasks), [np.maximum(freedom, 1)] * models, shares_draws=False)
 
 
-def _warn_of_rows(results: Results, by_model: list[list[list[_Average]]], contrasts: list[Contrasts]) -> None:
+def _warn_of_rows(study: Study, results: Results, by_model: list[list[list[_Average]]]) -> None:
     every = [task for members in by_model for own in members for task in own]
     spoiled = {task.contrasts.label: None for task in every if not results[task].means.finite}
     if spoiled:
+        has_elasticity = any(isinstance(task.contrasts, Slope) and task.contrasts.is_elasticity for task in every)
         warn(
-            f"The effect of {listing(spoiled)} is NaN or infinite, since the model predicts such values for some rows, "
-            "or an elasticity divides by a prediction of 0. Drop or fill those rows, or choose another change."
+            f"The effect of {listing(spoiled)} is NaN or infinite, since a model predicts such values for some rows"
+            f"{', or 0, which an elasticity divides by' if has_elasticity else ''}. Drop or fill those rows, or choose "
+            f"another change.{gaps_hint(study)}"
         )
     for task in by_model[0][0]:
         share = float(divide(results[task].outside, results[task].n.sum(), 0.0))

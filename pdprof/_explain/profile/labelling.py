@@ -10,7 +10,7 @@ from pdprof._explain.profile.plan import Plan, VariablePlan
 from pdprof._explain.profile.request import Request
 from pdprof._explain.profile.tasks import Compared, Curves
 from pdprof._explain.profile.tracing import Traced
-from pdprof._explain.shared import describe_response, study_axes, warn_of_bad_predictions
+from pdprof._explain.shared import describe_response, gaps_hint, study_axes, warn_of_bad_predictions
 from pdprof._inputs.frame import column
 from pdprof._inputs.grid import Grid, LineGrid
 from pdprof._inputs.groups import Groups
@@ -34,8 +34,7 @@ def to_dataset(
     neighbours: Neighbours | None,
     fits: list[Ensemble],
 ) -> xr.Dataset:
-    grids = study.survey.grids
-    _check_finite(traced, grids)
+    _check_finite(traced, study)
     any_missing = any(one.grid.gap is not None or one.occupancy.n_missing.any() for one in plan.variables)
     panels = []
     for index, variable in enumerate(plan.variables):
@@ -132,16 +131,18 @@ def _compared_fields(by_model: list[Compared]) -> dict[str, Array]:
     }
 
 
-def _check_finite(traced: list[Traced], grids: list[Grid]) -> None:
+def _check_finite(traced: list[Traced], study: Study) -> None:
+    grids = study.survey.grids
+
     def is_finite(one: Traced, index: int) -> bool:
         curves = [one.curves[index], *one.individual[index : index + 1]]
         return all(part.is_finite for part in curves) and (not one.compared or one.compared[index].predicted.finite)
 
     spoiled = [grid.label for index, grid in enumerate(grids) if not all(is_finite(one, index) for one in traced)]
     if spoiled:
-        warn_of_bad_predictions(spoiled)
+        warn_of_bad_predictions(spoiled, hint=gaps_hint(study))
     elif not all(one.is_baseline_finite and (one.own is None or np.isfinite(one.own).all()) for one in traced):
-        warn_of_bad_predictions([grid.label for grid in grids], " for the rows' own values")
+        warn_of_bad_predictions([grid.label for grid in grids], " for the rows' own values", gaps_hint(study))
 
 
 def _with_row_coordinates(dataset: xr.Dataset, rows: Rows, groups: Groups) -> xr.Dataset:

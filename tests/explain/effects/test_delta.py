@@ -97,3 +97,9 @@ def test_two_results_cannot_be_paired():
     models = {formula: smf.ols(formula, DATA).fit() for formula in ("yc ~ x", "yc ~ x + z")}
     with pytest.raises(ValueError, match="refit"):
         DATA.explain.effects(models, "x", versus="model", ci=0.95)
+
+
+def test_gaps_that_a_formula_cannot_predict_are_named():
+    data = DATA.assign(z=DATA.z.mask(DATA.index < 3))
+    with pytest.warns(pdprof.PdprofWarning, match="3 rows have gaps in 'z'"):
+        assert data.explain.effects(smf.ols("yc ~ x + z", data).fit(), "x").estimate.isna().all()
