@@ -14,6 +14,7 @@ from pdprof._explain.profile.run import run_profile
 from pdprof._explain.regions.run import Limits, run_regions
 from pdprof._inputs.dtypes import has_levels
 from pdprof._inputs.frame import Label, column
+from pdprof._inputs.groups import keys_of
 from pdprof._inputs.levels import in_order
 from pdprof._inputs.unstructured import unstructured_content
 from pdprof._inputs.variable import GridRule
@@ -153,9 +154,13 @@ def _safe_points(setup: Setup, label: Label) -> pd.Series:
             return values.iloc[:0]
         levels = [level for level in in_order(counts.index.tolist(), values.dtype) if level in common]
     (grid,) = survey(setup, GridRule(levels, "filled")).grids
+    # Groups are drawn apart, and with points this far apart most have enough rows at each.
+    least = min(3 * LEAST_ROWS * len(keys_of(rows)), len(rows) // 6) if rows.by else 0
+    kept = safe_points(grid, rows, max(least, LEAST_ROWS))
     # Dropping a point at an end leaves its neighbour fewer rows, so this goes on until nothing changes.
-    while 2 <= len(kept := safe_points(grid, rows)) < len(grid):
+    while 2 <= len(kept) < len(grid):
         (grid,) = survey(setup, GridRule(kept)).grids
+        kept = safe_points(grid, rows)
     return kept
 
 

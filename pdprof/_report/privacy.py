@@ -43,18 +43,16 @@ class RareLevels:
         return _QUOTED.sub(lambda match: "…" if match[2] in secret else match[0], text)
 
 
-def safe_points(grid: Grid, rows: Rows) -> pd.Series:
+def safe_points(grid: Grid, rows: Rows, least: int = LEAST_ROWS) -> pd.Series:
     """The levels that have enough rows; or points on the line so far apart that enough rows lie near each."""
     nearest = grid.place(rows.frame).nearest
     counts = np.bincount(nearest[nearest >= 0], minlength=len(grid))
     if isinstance(grid, LevelGrid):
         return grid.points[counts >= LEAST_ROWS]
-    # Groups are drawn apart, and with points this far apart most have enough rows at each.
-    least = min(3 * LEAST_ROWS * len(keys_of(rows)), len(rows) // 4) if rows.by else 0
     kept, pooled = [], 0
     for point, count in enumerate(counts):
         pooled += count
-        if pooled >= max(least, LEAST_ROWS):
+        if pooled >= least:
             kept.append(point)
             pooled = 0
     return grid.points.iloc[kept]
