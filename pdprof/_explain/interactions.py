@@ -73,6 +73,7 @@ def interactions(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> df = pd.DataFrame({"a": [-1, -1, 1, 1], "b": [-1, 1, -1, 1], "c": [1, -1, -1, 1]})
     >>> df.explain.interactions(lambda d: d.a * d.b + d.c).h2_overall.values.tolist()
     [0.25, 0.25, 0.0]

@@ -71,7 +71,8 @@ def test_a_band_saves_centres_and_plots(data, tmp_path):
 
 def test_without_a_band_refits_are_their_model(data):
     fits = data.explain.refit(line(data), "y", 3)
-    xr.testing.assert_identical(data.explain.profile(fits, "x"), data.explain.profile(fits.model, "x"))
+    xr.testing.assert_equal(data.explain.profile(fits, "x"), data.explain.profile(fits.model, "x"))
+    assert data.explain.profile(fits, "x").attrs["response"] == "y"
     assert data.explain.r2(fits, "y") == pytest.approx(fits.model.score(data[XZ], data.y))
     assert "yhat_error" not in data.explain.profile(fits, "x", ci=0.9, uncertainty="rows")
 
