@@ -47,7 +47,7 @@ def test_the_page_states_the_findings(made):
     assert re.search(r"Share \(H²\) (near × kind|kind × near)", text)
     headings = ["Findings", "Validation", "Calibration", "Importance", "Effects", "Profiles", "Regions"]
     assert re.findall(r"<h2>(\w+)</h2>", page.html)[:7] == headings
-    assert set(page.tables["regions"].loc["model", "near"].share.round(1)) == {0.5}
+    assert set(page.tables["regions"].xs("near", level="variable").share.round(1)) == {0.5}
 
 
 def test_the_page_holds_no_markup_rows_or_links_of_the_users(made):

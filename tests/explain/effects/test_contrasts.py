@@ -81,8 +81,8 @@ def test_small_integers_do_not_wrap_around():
 
 def test_dates_take_a_duration():
     frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=101)})
-    assert frame.explain.effects(lambda d: d.day.dt.dayofyear, "day", pd.Timedelta(days=2)).estimate.item() == 2
-    assert frame.explain.effects(lambda d: d.day.dt.dayofyear).estimate.to_dict() == {
+    assert frame.explain.effects(lambda d: d.day.dt.day_of_year, "day", pd.Timedelta(days=2)).estimate.item() == 2
+    assert frame.explain.effects(lambda d: d.day.dt.day_of_year).estimate.to_dict() == {
         ("day", "2024-01-26 → 2024-03-16"): 50
     }
 
