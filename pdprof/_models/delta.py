@@ -60,21 +60,30 @@ def delta_method(model: Predictor) -> Delta | None:
     return Delta(linearised, float(getattr(result, "df_resid_inference", result.df_resid)) if uses_t else np.inf)
 
 
-def _covariance_root(result: Fitted) -> Array:
-    covariance = np.array(result.cov_params(), dtype=float, ndmin=2)
+def usable_covariance(result: Fitted) -> Array | None:
+    """Of the coefficients that predictions depend on; None if the fit has left it out, or holes in it."""
+    try:
+        covariance = np.array(result.cov_params(), dtype=float, ndmin=2)
+    except ValueError:
+        return None
     used = getattr(result, "k_fe", len(covariance))  # a mixed model predicts from its fixed effects alone
     block = covariance[:used, :used]
-    if not np.isfinite(block).all() or (block.diagonal() < 0).any():
+    return block if np.isfinite(block).all() and (block.diagonal() >= 0).all() else None
+
+
+def _covariance_root(result: Fitted) -> Array:
+    block = usable_covariance(result)
+    if block is None:
         raise ValueError(
-            "The model's cov_params() holds NaN or a negative variance, so it gives no interval. Check that the fit "
-            "converged. For a penalised fit, use df.explain.refit(model, fit=...)."
+            "The model's cov_params() is missing, or holds NaN or a negative variance, so it gives no interval. Check "
+            "that the fit converged. For a penalised fit, use df.explain.refit(model, fit=...)."
         )
     # As correlations, since coefficients may differ in size by many orders.
     sd = np.sqrt(block.diagonal())
     unit = np.where(sd > 0, sd, 1)
     values, vectors = np.linalg.eigh(block / np.outer(unit, unit))
-    root = np.zeros((len(covariance), used))
-    root[:used] = sd[:, None] * vectors * np.sqrt(np.maximum(values, 0))
+    root = np.zeros((np.size(result.params), len(block)))
+    root[: len(block)] = sd[:, None] * vectors * np.sqrt(np.maximum(values, 0))
     return root
 
 

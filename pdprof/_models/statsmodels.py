@@ -46,6 +46,10 @@ class StatsmodelsAdapter(Adapter):
         self.terms: list[Label] = []
         self.extras: dict[str, tuple[Label, bool]] = {}  # by argument: the column, and whether to take its log
 
+    @property
+    def title(self) -> str:
+        return type(self.spec).__name__
+
     @cached_property
     def design(self) -> Design:
         return Design.of(self.data)

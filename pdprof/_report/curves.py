@@ -18,7 +18,7 @@ from pdprof._inputs.groups import keys_of
 from pdprof._inputs.levels import in_order
 from pdprof._inputs.unstructured import unstructured_content
 from pdprof._inputs.variable import GridRule
-from pdprof._models.delta import has_covariance
+from pdprof._models.delta import has_covariance, usable_covariance
 from pdprof._models.fits import Folds
 from pdprof._models.model import BoundModel
 from pdprof._report.fit import CONFIDENCE
@@ -53,7 +53,9 @@ def ungrouped(setup: Setup) -> Setup:
 def has_interval(model: BoundModel) -> bool:
     if isinstance(model.fits, Folds):
         return not model.fits._grows
-    return model.fits is not None or has_covariance(model)
+    if model.fits is not None:
+        return True
+    return has_covariance(model) and usable_covariance(model.inner_adapter.model) is not None
 
 
 @dataclass(frozen=True)

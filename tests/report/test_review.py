@@ -118,3 +118,10 @@ def test_reports_in_two_threads_keep_their_own_warnings():
     for name, other in (("first_secret", "second_secret"), ("second_secret", "first_secret")):
         assert f"in the profile of '{name}'" in text_of(pages[name])
         assert other not in pages[name]
+
+
+def test_a_penalised_fit_has_effects_without_intervals(frame):
+    data = frame.assign(won=1 * (frame.z > 0))
+    page = data.explain.report(smf.logit("won ~ x + w", data).fit_regularized(alpha=20, disp=0), top=1)
+    assert "se" not in page.tables["effects"]
+    assert "Model report: Logit" in page.html

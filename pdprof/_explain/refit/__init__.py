@@ -20,6 +20,7 @@ from pdprof._run.drawing import TakeSample
 from pdprof._run.loop import run
 from pdprof._run.setup import Options
 from pdprof._run.survey import TakeCensus
+from pdprof._scores.predictions import lists_targets
 from pdprof._types import Columns, Data, Output, PerRow
 
 _MOST_FAILED = 0.1
@@ -87,6 +88,10 @@ def refit(
     array([[3.1, 3. , 3.2]])
     """
     _check_arguments(model, n, fit, n_jobs)
+    if lists_targets(data, target):
+        raise TypeError(
+            "refit takes one target. For several, leave it out and pass fit=lambda d: clone(model).fit(...)."
+        )
     options = Options(features, output=output, seed=seed, progress=progress)
     table = open_table(data, Roles.given(weights=weights, exposure=exposure, target=target, cluster=cluster), progress)
     table = _in_memory(table)

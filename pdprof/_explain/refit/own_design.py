@@ -41,7 +41,7 @@ class OnOwnDesign:
                 "refit resamples rows, and by freq_weights each of these stands for several. The intervals may be too "
                 "wide: expand the rows, or use the model's own interval."
             )
-        if hasattr(model, "groups") and rows.roles.cluster is None:
+        if getattr(model, "groups", None) is not None and rows.roles.cluster is None:
             cautions.append("The model's rows come in groups, and refit resampled single rows. Pass them as cluster=.")
         return cls(given, result, design_row, int(np.linalg.matrix_rank(model.exog)), cautions)
 
@@ -91,7 +91,7 @@ def _design_rows(model: Fitted, frame: pd.DataFrame, whole: pd.DataFrame) -> Arr
 def _arguments(model: Fitted, taken: Array) -> dict[str, object]:
     """Weights, exposures and the like follow the rows."""
     given = {name: value for name, value in model._get_init_kwds().items() if name not in _OF_A_FORMULA}
-    if hasattr(model, "groups"):
+    if getattr(model, "groups", None) is not None:
         # Each copy of a subject is a subject of its own.
         copy = pd.Series(taken).groupby(taken).cumcount().to_numpy()
         given["groups"] = pd.factorize(np.asarray(model.groups)[taken])[0] * (copy.max() + 1) + copy

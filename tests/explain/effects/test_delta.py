@@ -103,3 +103,10 @@ def test_gaps_that_a_formula_cannot_predict_are_named():
     data = DATA.assign(z=DATA.z.mask(DATA.index < 3))
     with pytest.warns(pdprof.PdprofWarning, match="3 rows have gaps in 'z'"):
         assert data.explain.effects(smf.ols("yc ~ x + z", data).fit(), "x").estimate.isna().all()
+
+
+def test_a_mixed_model_and_a_cox_model_give_their_own_errors():
+    mixed = smf.mixedlm("yc ~ x + z", DATA.assign(yc=DATA.yc + DATA.index % 8), groups=DATA.index % 8).fit()
+    close(DATA.explain.effects(mixed, "x", (2, 3), ci=0.95).se, mixed.bse.x, 1e-7)
+    cox = smf.phreg("w ~ x + z", DATA).fit()
+    close(DATA.explain.effects(cox, "x", (2, 3), ci=0.95, scale="link").se, cox.bse[0], 1e-7)

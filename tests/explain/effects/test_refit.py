@@ -151,6 +151,7 @@ def test_a_spline_keeps_its_knots(data):
         lambda d: smf.logit("I(1 * (y > 0)) ~ x", d).fit(disp=0),
         lambda d: smf.quantreg("y ~ x", d).fit(0.8),
         lambda d: smf.wls("y ~ x + g", d, weights=d.w).fit(),
+        lambda d: smf.phreg("np.exp(y) ~ x", d, status=d.w > 1).fit(),
         lambda d: smf.mnlogit("w ~ x", d).fit(disp=0),
         lambda d: sm.OLS(d.y.to_numpy(), sm.add_constant(d[["x"]])).fit(),
     ],
