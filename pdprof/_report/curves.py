@@ -31,6 +31,7 @@ from pdprof._run.survey import survey
 _MOST_LEVELS_COMPARED = 6
 _MOST_LEVELS_DRAWN = 30
 _MOST_PAIRED = 5
+_MOST_CURVES = 6  # in a panel
 _INTERACTION_ROWS = 300
 _REGION_ROWS = 2_000
 
@@ -85,14 +86,15 @@ class Shown:
 
     def profiles(self, tolerance: float | None) -> xr.Dataset:
         """All three kinds for one model by itself; where curves are compared or have a band, the accumulated one."""
-        models = self.setup.models
+        setup = self.setup if _draws_groups(self.setup) else ungrouped(self.setup)
+        models = setup.models
         has_band = any(model.fits for model in models) and all(map(has_interval, models))
         request = Request(("accumulated",), grid=self.points, tolerance=tolerance, warns_of_links=False)
         if has_band:
             request = replace(request, ci=CONFIDENCE, uncertainty="model")
-        elif len(models) == 1 and not self.setup.table.roles.by:
+        elif len(models) == 1 and not setup.table.roles.by:
             request = replace(request, kinds=("partial", "local", "accumulated"), support=True)
-        found = run_profile(self.setup, request).dataset
+        found = run_profile(setup, request).dataset
         # The mean at "missing" may rest on a single row, and so may a group's at any point.
         found = found.drop_vars("yhat_missing", errors="ignore")
         is_safe = found["n"] >= LEAST_ROWS
@@ -143,6 +145,11 @@ class Shown:
         return Region((judged.model_names or [None])[index], label, found)
 
 
+def _draws_groups(setup: Setup) -> bool:
+    rows = setup.table.rows
+    return bool(rows.by) and len(keys_of(rows)) * len(setup.models) <= _MOST_CURVES
+
+
 def _safe_points(setup: Setup, label: Label) -> pd.Series:
     rows = setup.table.rows
     values = column(rows.frame, label)
@@ -157,7 +164,7 @@ def _safe_points(setup: Setup, label: Label) -> pd.Series:
         levels = [level for level in in_order(counts.index.tolist(), values.dtype) if level in common]
     (grid,) = survey(setup, GridRule(levels, "filled")).grids
     # Groups are drawn apart, and with points this far apart most have enough rows at each.
-    least = min(3 * LEAST_ROWS * len(keys_of(rows)), len(rows) // 6) if rows.by else 0
+    least = min(3 * LEAST_ROWS * len(keys_of(rows)), len(rows) // 6) if _draws_groups(setup) else 0
     kept = safe_points(grid, rows, max(least, LEAST_ROWS))
     # Dropping a point at an end leaves its neighbour fewer rows, so this goes on until nothing changes.
     while 2 <= len(kept) < len(grid):

@@ -64,7 +64,7 @@ class OnOwnDesign:
         if not getattr(refitted, "mle_retvals", {}).get("converged", getattr(refitted, "converged", True)):
             raise ValueError("the fit did not converge")
         # The given model knows the formula and the names, and turns new rows into the same design.
-        refitted._results.model = model
+        getattr(refitted, "_results", refitted).model = model
         return self.given.around(refitted)
 
 
