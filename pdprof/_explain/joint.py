@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +28,9 @@ from pdprof._run.setup import Options, Setup
 from pdprof._run.study import Size, Study
 from pdprof._run.survey import survey
 from pdprof._stats.arrays import Array
-from pdprof._stats.means import Means, Spread
+from pdprof._stats.means import Spread
 from pdprof._stats.merging import Fieldwise
+from pdprof._stats.running import RunningMeans
 from pdprof._stats.second_order import CellSummary, SecondOrder, Side, cell_totals
 from pdprof._types import Columns, Data, EngineName, GridChoice, Output, PerRow, Scale, Spacing
 
@@ -146,7 +148,7 @@ class _CountCells(Task[Array, Array]):
 
 @dataclass(frozen=True)
 class _SurfaceSummary(Fieldwise):
-    partial: Means | None
+    partial: RunningMeans | None
     accumulated: CellSummary | None
 
 
@@ -172,14 +174,16 @@ class _Surface(Task[_SurfaceSummary, _Surfaces]):
         needs = estimator.needs(placements) if estimator and not self.is_partial else None
         curves = SharedCurves(chunk.batch, 0, needs)
         return _SurfaceSummary(
-            curves.means(weights, groups, Spread.NONE) if self.is_partial else None,
+            RunningMeans.by_group(groups, partial(curves.means, weights, spread=Spread.NONE))
+            if self.is_partial
+            else None,
             estimator.summarise(placements, weights, groups, curves) if estimator else None,
         )
 
     def finish(self, summary: _SurfaceSummary, table: Table) -> _Surfaces:
         by_kind, finite = {}, True
         if summary.partial:
-            by_kind["partial"], finite = summary.partial.estimate().value, summary.partial.finite
+            by_kind["partial"], finite = summary.partial.whole().estimate().value, summary.partial.finite
         if summary.accumulated and self.second_order:
             by_kind["accumulated"] = self.second_order.finish(summary.accumulated)
             finite &= summary.accumulated.means.finite

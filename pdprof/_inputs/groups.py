@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -72,8 +73,11 @@ class Groups:
         if not self.names or not rows.by:
             return Grouping.single(len(rows))
         codes, keys = _factorise(rows)
-        position = {key: index for index, key in enumerate(self.keys)}
-        return Grouping(np.array([position.get(key, -1) for key in keys], dtype=np.intp)[codes], self.count)
+        return Grouping(np.array([self._position.get(key, -1) for key in keys], dtype=np.intp)[codes], self.count)
+
+    @cached_property
+    def _position(self) -> dict[Key, int]:
+        return {key: index for index, key in enumerate(self.keys)}
 
 
 UNGROUPED = Groups([()], [])

@@ -5,6 +5,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -44,14 +45,17 @@ def map_and_merge(
     summaries = [dask.delayed(_summarise)(shared, part, start) for part, start in zip(parts, starts, strict=True)]
     merged = summaries
     while len(merged) > 1:
-        merged = [
-            dask.delayed(merge_all)(merged[i : i + _MERGED_AT_ONCE]) for i in range(0, len(merged), _MERGED_AT_ONCE)
-        ]
+        merged = [dask.delayed(_merge)(merged[i : i + _MERGED_AT_ONCE]) for i in range(0, len(merged), _MERGED_AT_ONCE)]
     if client is not None:
         return cast(S, _on_cluster(client, merged[0], summaries, advance))
     keys = {summary.key for summary in summaries}
     with Callback(posttask=lambda key, *_: advance((key in keys) / len(keys))):
         return cast(S, merged[0].compute())
+
+
+def _merge(summaries: list[S]) -> S:
+    # Merging uses up its parts, and a task that is run again must find them as they were.
+    return cast(S, merge_all(map(deepcopy, summaries)))
 
 
 def _on_cluster(client: Any, total: object, summaries: list[object], advance: Advance) -> object:

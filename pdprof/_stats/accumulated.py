@@ -12,24 +12,23 @@ import numpy as np
 from pdprof._stats.arrays import Array
 from pdprof._stats.estimator import Curves, Estimator, Kernel, PlacedRows
 from pdprof._stats.influence import Influence
-from pdprof._stats.means import Estimate, Means
+from pdprof._stats.means import Estimate
 from pdprof._stats.merging import Summary
 from pdprof._stats.placement import curve_mean
+from pdprof._stats.running import RunningMeans
 from pdprof._stats.steps import Steps
 
 
 @dataclass(frozen=True)
 class StepSummary(Summary):
-    means: Means  # of the step that ends at each point
+    means: RunningMeans  # of the step that ends at each point
     influence: Influence | None
 
     def merge(self, other: Self) -> Self:
-        means = self.means.merge(other.means)
-        if self.influence is None or other.influence is None:
-            return type(self)(means, None)
-        gram = self.influence.within(self.means, means)
-        gram += other.influence.within(other.means, means)
-        return type(self)(means, Influence(gram))
+        if self.influence is not None and other.influence is not None:
+            first, second = self.means.whole(), other.means.whole()
+            self.influence.absorb(first, other.influence, second)
+        return type(self)(self.means.merge(other.means), self.influence)
 
     @property
     def finite(self) -> bool:
@@ -68,23 +67,24 @@ class Accumulated(Estimator):
         where: tuple[Array | slice, Array | slice]
         with np.errstate(invalid="ignore"):
             if self.kernel:
-                used, weights, log_unit = self.kernel.weigh(chunk)
-                values = curves.dense()[used, :size]
-                rises = np.diff(values, axis=1, prepend=values[:, :1])
-                means = Means.of(rises, weights, chunk.groups.take(used), log_unit=log_unit)
-                where = (used, slice(None))
+                near = self.kernel.weigh(chunk)
+                values = curves.dense()[near.rows, :size]
+                rises, weights = np.diff(values, axis=1, prepend=values[:, :1]), near.weights
+                means = near.means(rises)
+                where = (near.rows, slice(None))
             else:
                 rows, start, end = self._taken(chunk)
                 rises, weights = curves.at(rows, end) - curves.at(rows, start), chunk.weights[rows]
-                means = Means.at_points(rises, weights, chunk.groups.take(rows), end, size)
+                means = RunningMeans.at_points(rises, weights, chunk.groups.take(rows), end, size)
                 where = (rows, end)
         if not self.with_error:
             return StepSummary(means, None)
-        return StepSummary(means, Influence.of(chunk, where, rises, weights, means, self.weight))
+        return StepSummary(means, Influence.of(chunk, where, rises, weights, means.whole(), self.weight))
 
     def finish(self, summary: StepSummary) -> Estimate:
-        rises = summary.means.mean
-        value, se, freedom = (np.full(rises.shape, np.nan) for _ in range(3))
+        rises = summary.means.whole().mean
+        value = np.full(rises.shape, np.nan)
+        se, freedom = (value.copy(), value.copy()) if self.with_error else (None, None)
         for group, path in enumerate(self.steps.paths):
             if not len(path):
                 continue
@@ -93,7 +93,7 @@ class Accumulated(Estimator):
                 curve = np.cumsum(np.vstack([np.zeros(rises.shape[2]), rises[group, path[1:]]]), axis=0)
                 curve -= curve_mean(curve.T, weight).T
             value[group, path] = curve
-            if summary.influence is not None:
+            if summary.influence is not None and se is not None and freedom is not None:
                 widths = np.ones(len(path) - 1) if self.offsets is None else np.diff(self.offsets[path])
                 se[group, path], freedom[group] = summary.influence.error(group, path, curve, weight, widths)
-        return Estimate(value, se, freedom) if self.with_error else Estimate(value)
+        return Estimate(value, se, freedom)

@@ -9,6 +9,7 @@ from pdprof._stats.arrays import Array, divide
 from pdprof._stats.estimator import Curves, Estimator, Kernel, PlacedRows
 from pdprof._stats.means import Estimate, Means, Spread
 from pdprof._stats.merging import Summary
+from pdprof._stats.running import RunningMeans
 
 
 @dataclass(frozen=True)
@@ -17,11 +18,11 @@ class Partial(Estimator):
 
     spread: Spread
 
-    def summarise(self, chunk: PlacedRows, curves: Curves) -> Means:
-        return curves.means(chunk.weights, chunk.groups, self.spread)
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> RunningMeans:
+        return RunningMeans.by_group(chunk.groups, lambda groups: curves.means(chunk.weights, groups, self.spread))
 
-    def finish(self, summary: Means) -> Estimate:
-        return summary.estimate()
+    def finish(self, summary: RunningMeans) -> Estimate:
+        return summary.whole().estimate()
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ class BinnedLocal(Estimator):
         rows = np.flatnonzero(chunk.placement.nearest >= 0)
         return rows, chunk.placement.nearest[rows]
 
-    def summarise(self, chunk: PlacedRows, curves: Curves) -> Means:
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> RunningMeans:
         rows, points = self.needs(chunk)
         values, groups = curves.at(rows, points), chunk.groups.take(rows)
-        return Means.at_points(values, chunk.weights[rows], groups, points, chunk.placement.size, self.spread)
+        return RunningMeans.at_points(values, chunk.weights[rows], groups, points, chunk.placement.size, self.spread)
 
-    def finish(self, summary: Means) -> Estimate:
-        return summary.estimate()
+    def finish(self, summary: RunningMeans) -> Estimate:
+        return summary.whole().estimate()
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,12 @@ class SmoothLocal(Estimator):
     covered: Array
     spread: Spread
 
-    def summarise(self, chunk: PlacedRows, curves: Curves) -> Means:
-        rows, weights, log_unit = self.kernel.weigh(chunk)
-        values = curves.dense()[rows, : chunk.placement.size]
-        return Means.of(values, weights, chunk.groups.take(rows), self.spread, log_unit)
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> RunningMeans:
+        near = self.kernel.weigh(chunk)
+        return near.means(curves.dense()[near.rows, : chunk.placement.size], self.spread)
 
-    def finish(self, summary: Means) -> Estimate:
-        return summary.estimate().only(self.covered)
+    def finish(self, summary: RunningMeans) -> Estimate:
+        return summary.whole().estimate().only(self.covered)
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,17 @@ class Heterogeneity(Estimator):
 
     weight: Array  # by point
 
-    def summarise(self, chunk: PlacedRows, curves: Curves) -> Means:
+    def summarise(self, chunk: PlacedRows, curves: Curves) -> RunningMeans:
         values = curves.dense()[:, : len(self.weight)]
         level = np.einsum("nko,k->no", values, divide(self.weight, self.weight.sum()))
         with np.errstate(invalid="ignore"):
-            return Means.of(values - level[:, None], chunk.weights[:, None], chunk.groups, Spread.VARIANCE)
+            centred = values - level[:, None]
+        return RunningMeans.by_group(
+            chunk.groups, lambda groups: Means.of(centred, chunk.weights[:, None], groups, Spread.VARIANCE)
+        )
 
-    def finish(self, summary: Means) -> Estimate:
-        return Estimate(summary.variance)
+    def finish(self, summary: RunningMeans) -> Estimate:
+        return Estimate(summary.whole().variance)
 
 
 @dataclass(frozen=True)

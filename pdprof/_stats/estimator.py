@@ -12,6 +12,7 @@ from pdprof._stats.arrays import Array
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.means import Estimate, Means, Spread
 from pdprof._stats.placement import Placement
+from pdprof._stats.running import RunningMeans
 
 _LEAST_LOG_KERNEL = -300.0  # smaller weights change nothing, and subnormal numbers are slow
 _TRIED_ROWS = 2_000
@@ -63,17 +64,33 @@ class Estimator(ABC):
 
 
 @dataclass(frozen=True)
+class Weighed:
+    """The rows that count under a kernel."""
+
+    rows: Array | slice
+    weights: Array  # by (row, point)
+    groups: Grouping
+    log_unit: Array  # of the weights, by (group of `without_empty`, point)
+
+    def means(self, values: Array, spread: Spread = Spread.NONE) -> RunningMeans:
+        """Of these rows' values, by (row, point, output)."""
+        return RunningMeans.by_group(
+            self.groups, lambda groups: Means.of(values, self.weights, groups, spread, self.log_unit)
+        )
+
+
+@dataclass(frozen=True)
 class Kernel:
     """Gaussian weights around each grid point."""
 
     offsets: Array
     bandwidth: float
 
-    def weigh(self, chunk: PlacedRows) -> tuple[Array | slice, Array, Array]:
-        """The rows that count, their weights by (row, point), and the log of each group's unit."""
+    def weigh(self, chunk: PlacedRows) -> Weighed:
         usable = ~chunk.placement.missing
         rows = slice(None) if usable.all() else np.flatnonzero(usable)
-        groups, offsets = chunk.groups.take(rows), chunk.placement.offset[rows]
+        among_all, offsets = chunk.groups.take(rows), chunk.placement.offset[rows]
+        _, groups = among_all.without_empty
         some = offsets[:_TRIED_ROWS]
         if groups.count == 1 and len(np.unique(some)) < len(some) / 2:  # measurements are often rounded
             distinct = np.unique(offsets)
@@ -83,7 +100,7 @@ class Kernel:
             weights, log_unit = self._around(offsets, groups)
         if (chunk.weights != 1).any():
             weights *= chunk.weights[rows, None]
-        return rows, weights, log_unit
+        return Weighed(rows, weights, among_all, log_unit)
 
     def _around(self, offsets: Array, groups: Grouping) -> tuple[Array, Array]:
         # Laid out point by point, as the engines' curves are.

@@ -22,6 +22,14 @@ class Grouping:
     def take(self, rows: Array | slice) -> "Grouping":
         return Grouping(self.codes[rows], self.count)
 
+    @cached_property
+    def without_empty(self) -> tuple[Array | None, "Grouping"]:
+        """Where there are more groups than rows: those that have any, and the rows grouped among these alone."""
+        if not 0 < len(self.codes) < self.count:
+            return None, self
+        present, codes = np.unique(self.codes, return_inverse=True)
+        return present, Grouping(codes, len(present))
+
     def sum(self, values: Array) -> Array:
         if self.count == 1:
             return np.asarray(values.sum(axis=0))[None]

@@ -49,19 +49,24 @@ class Influence:
                 with np.errstate(invalid="ignore"):
                     residual = share * (rise[members, :, output] - means.mean[group, :, output])
                     vectors = np.hstack([residual, share, located])
-                    gram[group, output] = vectors.T @ vectors
+                    np.matmul(vectors.T, vectors, out=gram[group, output])
         return cls(gram)
 
-    def within(self, own: Means, whole: Means) -> Array:
-        """The Gram matrix with shares and residuals measured against `whole`."""
+    def absorb(self, own: Means, other: Self, others: Means) -> None:
+        """Add another chunk's rows, in place, since the matrix may take hundreds of megabytes."""
+        whole = own.merge(others)
+        self._rebase(own, whole)
+        other._rebase(others, whole)
+        np.add(self.gram, other.gram, out=self.gram)
+
+    def _rebase(self, own: Means, whole: Means) -> None:
+        """Measure the shares and residuals against `whole`."""
         share, shift = (part.swapaxes(1, 2)[:, :, None] for part in own.part_of(whole))
-        gram = self.gram.copy()
-        for side in (gram, gram.swapaxes(-1, -2)):
+        for side in (self.gram, self.gram.swapaxes(-1, -2)):
             residual, step, _ = np.split(side, 3, axis=-1)
             residual += shift * step
             residual *= share
             step *= share
-        return gram
 
     def error(self, group: int, path: Array, curve: Array, weight: Array, widths: Array) -> tuple[Array, Array]:
         """Standard errors by (point of the path, output), and their degrees of freedom."""

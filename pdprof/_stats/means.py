@@ -11,8 +11,6 @@ from pdprof._stats.arrays import Array, divide
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.merging import Summary
 
-_MERGED_AT_ONCE = 1_000_000  # values
-
 
 class Spread(IntEnum):
     """What is measured beside a mean. The value is the power to which each row's share of the weight is raised."""
@@ -43,7 +41,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Means(Summary):
-    """Arrays are (group, point, output).
+    """Arrays are (group, point, output), except that `log_weight` has length 1 along what shares it.
 
     The total weight is kept as a logarithm, so that kernel weights far from the data never reach 0/0.
     `sums[p]` is the sum of share**spread * (value - mean)**p, for p = 0, 1 and 2.
@@ -74,46 +72,36 @@ class Means(Summary):
                 residual = values - groups.per_row(mean)
                 moments = [groups.weighted_sum(term, share) for term in (residual, residual**2)]
                 sums = np.stack(np.broadcast_arrays(groups.sum(share)[..., None], *moments))
-        return cls(np.broadcast_to(log_weight[..., None], mean.shape), mean, sums, spread)
-
-    @classmethod
-    def at_points(
-        cls, values: Array, weights: Array, groups: Grouping, points: Array, size: int, spread: Spread = Spread.NONE
-    ) -> Self:
-        """Summarise values (row, output), each of which counts at one of `size` points only."""
-        cells = Grouping(groups.codes * size + points, groups.count * size)
-        flat = cls.of(values[:, None], weights[:, None], cells, spread)
-        shape = (groups.count, size, values.shape[1])
-        sums = None if flat.sums is None else flat.sums.reshape(3, *shape)
-        return cls(flat.log_weight.reshape(shape), flat.mean.reshape(shape), sums, spread)
+        return cls(log_weight[..., None], mean, sums, spread)
 
     @classmethod
     def known(cls, mean: Array, weight: Array) -> Self:
         """From means that an engine worked out itself, and each group's total weight."""
         with np.errstate(divide="ignore"):
-            return cls(np.broadcast_to(np.log(weight)[:, None, None], mean.shape), mean)
+            return cls(np.log(weight)[:, None, None], mean)
 
-    def merge(self, other: Self) -> Self:
-        step = max(_MERGED_AT_ONCE // max(self.mean[0].size, 1), 1)
-        if len(self.mean) <= step:
-            return self._merged(other)
-        # With very many groups, the steps of the formula would each take as much memory as the result.
-        sums: Array | None = None if self.sums is None else np.empty(self.sums.shape)
-        is_shared = not self.log_weight.strides[1] and not other.log_weight.strides[1]  # by all points
-        log_weight: Array = np.empty(self.mean[:, :1].shape if is_shared else self.mean.shape)
-        mean: Array = np.empty(self.mean.shape)
-        for groups in (slice(start, start + step) for start in range(0, len(mean), step)):
-            part = self._of_groups(groups)._merged(other._of_groups(groups))
-            log_weight[groups], mean[groups] = part.log_weight[:, : log_weight.shape[1]], part.mean
-            if sums is not None:
-                sums[:, groups] = part.sums
-        return type(self)(np.broadcast_to(log_weight, mean.shape), mean, sums, self.spread)
+    def blank(self, count: int) -> Self:
+        """Like these, for `count` groups without rows."""
+        shape = (count, *self.mean.shape[1:])
+        sums = None if self.sums is None else np.zeros((3, *shape))
+        return type(self)(np.full((count, *self.log_weight.shape[1:]), -np.inf), np.zeros(shape), sums, self.spread)
 
-    def _of_groups(self, groups: slice) -> Self:
+    def take(self, groups: Array | slice) -> Self:
         sums = None if self.sums is None else self.sums[:, groups]
         return type(self)(self.log_weight[groups], self.mean[groups], sums, self.spread)
 
-    def _merged(self, other: Self) -> Self:
+    def put(self, groups: Array | slice, part: Self) -> None:
+        self.log_weight[groups], self.mean[groups] = part.log_weight, part.mean
+        if self.sums is not None:
+            self.sums[:, groups] = part.sums
+
+    def regrouped(self, count: int) -> Self:
+        """From a group for each point of each group, to `count` groups."""
+        shape = (count, -1, self.mean.shape[2])
+        sums = None if self.sums is None else self.sums.reshape(3, *shape)
+        return type(self)(self.log_weight.reshape(count, -1, 1), self.mean.reshape(shape), sums, self.spread)
+
+    def merge(self, other: Self) -> Self:
         log_weight = np.logaddexp(self.log_weight, other.log_weight)
         with np.errstate(invalid="ignore"):
             # Shares come from the gap, which stays precise where the logarithms are huge.
@@ -138,7 +126,7 @@ class Means(Summary):
 
     @property
     def occupied(self) -> Array:
-        return np.asarray(self.log_weight > -np.inf)
+        return np.broadcast_to(self.log_weight > -np.inf, self.mean.shape)
 
     @property
     def finite(self) -> bool:

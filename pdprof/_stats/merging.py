@@ -9,7 +9,7 @@ from typing import Any, Self
 class Summary(ABC):
     @abstractmethod
     def merge(self, other: Self) -> Self:
-        """The summary of both chunks; `other` holds the later rows."""
+        """The summary of both chunks; `other` holds the later rows. It may use up the two, to spare a copy."""
 
 
 class Fieldwise(Summary):

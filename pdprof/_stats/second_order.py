@@ -9,9 +9,9 @@ import scipy
 from pdprof._stats.arrays import Array, divide, first_to_last
 from pdprof._stats.estimator import Curves
 from pdprof._stats.grouping import Grouping
-from pdprof._stats.means import Means
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.placement import Placement
+from pdprof._stats.running import RunningMeans
 
 _ROUNDING = 1e-13  # of the predictions; a figure would draw such noise as a full-scale interaction
 
@@ -67,7 +67,7 @@ def _midway(values: Array) -> Array:
 
 @dataclass(frozen=True)
 class CellSummary(Fieldwise):
-    means: Means  # of the mixed difference in each cell
+    means: RunningMeans  # of the mixed difference in each cell
     weight: Array  # by (group, first unit, second unit)
 
 
@@ -107,13 +107,13 @@ class SecondOrder:
         mixed[np.abs(mixed) < _ROUNDING * np.abs([low_low, low_high, high_low, high_high]).max(axis=0)] = 0
         cells = (i * self.second.steps + j, self.first.steps * self.second.steps)
         return CellSummary(
-            Means.at_points(mixed, weights[rows], groups.take(rows), *cells),
+            RunningMeans.at_points(mixed, weights[rows], groups.take(rows), *cells),
             cell_totals(units, (self.first.units, self.second.units), groups, weights),
         )
 
     def finish(self, summary: CellSummary) -> Array:
         """By (group, point of the flattened grid, output)."""
-        means = summary.means
+        means = summary.means.whole()
         count, _, outputs = means.mean.shape
         surface = np.full((count, len(self.first.path), len(self.second.path), outputs), np.nan)
         for group, weight in enumerate(summary.weight):

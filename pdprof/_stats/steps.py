@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from pdprof._stats.arrays import Array, nearest_index
+from pdprof._stats.grouping import Grouping
 from pdprof._stats.placement import Occupancy
 
 
@@ -21,6 +22,7 @@ class Steps:
     start: Array
     end: Array
     by_level: bool
+    most_per_row: int
 
     @classmethod
     def over_intervals(cls, occupancy: Occupancy) -> Self:
@@ -51,25 +53,23 @@ class Steps:
     @classmethod
     def _tabulate(cls, paths: list[Array], donors: list[list[Array]], occupancy: Occupancy, by_level: bool) -> Self:
         size = occupancy.weight.shape[1]
-        entries = [
-            np.stack([group * size + side, path[:-1], path[1:]])
-            for group, (path, sides) in enumerate(zip(paths, donors, strict=True))
-            for side in sides
-        ]
-        table = np.concatenate(entries, axis=1)
-        cell, start, end = table[:, np.argsort(table[0], kind="stable")]
-        return cls(paths, cell, start, end, by_level)
-
-    @property
-    def most_per_row(self) -> int:
-        return int(np.unique(self.cell, return_counts=True)[1].max(initial=1))
+        table = np.empty((3, sum(len(side) for sides in donors for side in sides)), np.int32)  # half the memory
+        done, most_per_row = 0, 1
+        for group, (path, sides) in enumerate(zip(paths, donors, strict=True)):
+            entries = np.hstack([[group * size + side, path[:-1], path[1:]] for side in sides])
+            table[:, done : done + entries.shape[1]] = entries[:, np.argsort(entries[0], kind="stable")]
+            done += entries.shape[1]
+            most_per_row = max(most_per_row, int(np.bincount(np.concatenate(sides)).max(initial=1)))
+        cell, start, end = table
+        return cls(paths, cell, start, end, by_level, most_per_row)
 
     def taken_by(self, own: Array, groups: Array, size: int) -> tuple[Array, Array, Array]:
         """(row, start, end) for every step of every row, given each row's own interval or level."""
-        first_of_cell = np.searchsorted(self.cell, np.arange(len(self.paths) * size + 1))
-        cells = groups * size + np.maximum(own, 0)
-        first = first_of_cell[cells]
-        counts = np.where(own >= 0, first_of_cell[cells + 1] - first, 0)
+        cells = Grouping(groups * size + np.maximum(own, 0), len(self.paths) * size)
+        present, renumbered = cells.without_empty
+        asked = (np.arange(cells.count) if present is None else present).astype(self.cell.dtype)
+        first, last = (np.searchsorted(self.cell, asked + past)[renumbered.codes] for past in (0, 1))
+        counts = np.where(own >= 0, last - first, 0)
         rows = np.repeat(np.arange(len(own)), counts)
         entries = np.arange(len(rows)) + (first - np.cumsum(counts) + counts)[rows]
-        return rows, self.start[entries], self.end[entries]
+        return rows, self.start[entries].astype(np.intp), self.end[entries].astype(np.intp)

@@ -125,9 +125,9 @@ def _compared_fields(by_model: list[Compared]) -> dict[str, Array]:
     if not by_model:
         return {}
     return {
-        "observed": by_model[0].observed.estimate().value.swapaxes(-1, -2),
+        "observed": by_model[0].observed.whole().estimate().value.swapaxes(-1, -2),
         "observed_weight": by_model[0].weight,
-        "predicted": np.array([one.predicted.estimate().value for one in by_model]).swapaxes(-1, -2),
+        "predicted": np.array([one.predicted.whole().estimate().value for one in by_model]).swapaxes(-1, -2),
     }
 
 

@@ -17,6 +17,7 @@ from pdprof._stats.estimator import Estimator, PlacedRows
 from pdprof._stats.means import Estimate, Means
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.placement import Occupancy
+from pdprof._stats.running import RunningMeans
 from pdprof._stats.sketch import Window
 
 
@@ -38,7 +39,7 @@ class FindQuartiles(Task[tuple[Window, ...], tuple[Window, ...]]):
 
 @dataclass(frozen=True)
 class _CurveSummary(Fieldwise):
-    by_kind: dict[str, Means]  # or another summary with `finite`
+    by_kind: dict[str, RunningMeans]  # or another summary with `finite`
     where_missing: Means | None
     individual: list[Array]
 
@@ -91,7 +92,7 @@ class TraceCurves(Task[_CurveSummary, Curves]):
 
     def finish(self, summary: _CurveSummary, table: Table) -> Curves:
         missing = summary.where_missing
-        means = [*summary.by_kind.values(), *([missing] if missing else [])]
+        means: list[Means | RunningMeans] = [*summary.by_kind.values(), *([missing] if missing else [])]
         return Curves(
             by_kind={kind: self.estimators[kind].finish(part) for kind, part in summary.by_kind.items()},
             where_missing=missing.estimate().value[:, 0] if missing else None,
@@ -115,8 +116,8 @@ class OwnPredictions(Task[list[Array], Array]):
 
 @dataclass(frozen=True)
 class Compared(Fieldwise):
-    observed: Means
-    predicted: Means
+    observed: RunningMeans
+    predicted: RunningMeans
     weight: Array  # by (group, point)
 
 
@@ -142,7 +143,9 @@ class CompareWithTarget(Task[tuple[Compared, ...], tuple[Compared, ...]]):
             where = (rows.weights[used], chunk.grouping.take(used), nearest[used], len(grid))
             weight = cross_table(where[1].codes, nearest[used], (chunk.grouping.count, len(grid)), rows.weights[used])
             return Compared(
-                Means.at_points(actual[used], *where), Means.at_points(predicted[used], *where), weight.astype(float)
+                RunningMeans.at_points(actual[used], *where),
+                RunningMeans.at_points(predicted[used], *where),
+                weight.astype(float),
             )
 
         return tuple(compare(grid) for grid in self.grids)

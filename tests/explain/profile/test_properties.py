@@ -4,7 +4,8 @@ import pytest
 import xarray as xr
 
 from pdprof._engines import base, predict
-from tests.plain import INPUTS, Counting, additive, close, interacting
+from pdprof._stats import running
+from tests.plain import INPUTS, Counting, additive, close, curves, interacting, smooth_local
 
 SETTINGS = [{}, {"bandwidth": 0}, {"bandwidth": 0.3, "spacing": "uniform"}]
 
@@ -31,6 +32,40 @@ def test_row_order_and_batch_size_change_nothing(drawn, options, monkeypatch):
     monkeypatch.setattr(base, "MOST_CHUNK_ROWS", 17)
     monkeypatch.setattr(predict, "BATCH_ROWS", 101)
     xr.testing.assert_allclose(run(drawn, **options), want, rtol=1e-9, atol=1e-11)
+
+
+@pytest.fixture
+def few_groups_to_a_chunk(monkeypatch):
+    monkeypatch.setattr(base, "MOST_CHUNK_ROWS", 17)
+    monkeypatch.setattr(running, "_MERGED_AT_ONCE", 40)
+
+
+@pytest.mark.parametrize("options", SETTINGS)
+def test_more_groups_than_a_chunk_has_rows_change_nothing(frame, options, request):
+    frame = frame.assign(site=np.arange(240) % 30, z=frame.z.mask(frame.index % 11 == 0))
+
+    def model(d):
+        return interacting(d.fillna({"z": 1}))
+
+    def both():
+        joint = frame.explain.joint_profile(model, ["x", "level"], ["partial", "accumulated"], grid=4, by="site")
+        return run(frame, model=model, grid=6, by="site", weights="w", ci=0.9, target="count", **options), joint
+
+    whole = both()
+    request.getfixturevalue("few_groups_to_a_chunk")
+    for got, want in zip(both(), whole, strict=True):
+        xr.testing.assert_allclose(got, want, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.usefixtures("few_groups_to_a_chunk")
+def test_each_of_many_groups_has_the_curves_of_its_own_rows(frame):
+    frame, points = frame.assign(site=np.arange(240) % 30), np.array([-0.2, 0.2])
+    ds = frame.explain.profile(interacting, "x", ["pd", "ld"], grid=points, bandwidth=0.7, by="site", weights="w")
+    for site, rows in frame.groupby("site"):
+        F, own = curves(interacting, rows, "x", points), ds.sel(group=site)
+        close(own.yhat.sel(kind="partial"), np.average(F, axis=0, weights=rows.w))
+        if own.weight.all():
+            close(own.yhat.sel(kind="local"), smooth_local(F, rows.x, points, rows.w, 0.7))
 
 
 @pytest.mark.parametrize("bandwidth", [0, 0.5])
