@@ -11,6 +11,7 @@ from pdprof._stats.metrics import RANGES, Metrics, Scored, Totals
 
 #: Both are biased upward, so a bootstrap would call every calibrated model miscalibrated.
 DECOMPOSITION = ("miscalibration", "discrimination")
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,20 @@ class Assessment:
 
     def of(self, rows: Scored, clusters: Array | None, advance: Callable[[float], None]) -> Array:
         """By (prediction, metric, column). `clusters` holds a whole number for each row."""
-        estimate = self._stacked(self._estimates(rows), self.metrics)
+        each = self._estimates(rows)
+        estimate = self._stacked(each, self.metrics)
         if self.level is None:
             return estimate[..., None]
         resampled = [name for name in self.metrics if name not in DECOMPOSITION]
         wanted = np.isin(self.metrics, resampled)
         centre = estimate[:, wanted].ravel()
         sampling = self._sampling(rows, clusters, resampled, advance)
+        if self.versus_first:
+            # Two ways of computing the same predictions differ by rounding, which is no evidence.
+            rounding = np.tile([_rounding(name, each[name][0]) for name in resampled], len(estimate))
+            centre = np.where(np.abs(centre) <= rounding, 0.0, centre)
+            estimate[:, wanted] = centre.reshape(len(estimate), -1)
+            sampling = replace(sampling, se=np.where(sampling.se <= rounding, 0.0, sampling.se))
         lower, upper = sampling.interval(centre, self.level)
         if self.versus_first:
             # One large claim makes even a symmetric difference look skewed, so a verdict must hold either way.
@@ -85,3 +93,8 @@ class Assessment:
 
         influence = self._stacked(rows.influence(), names).reshape(-1, len(rows))
         return Sampling.bootstrap(statistics, influence, units, self.seed, advance)
+
+
+def _rounding(metric: str, value: float) -> float:
+    """The losses have the target's units, and the other metrics have none."""
+    return _ROUNDING * (abs(value) if metric in ("loss", "null_loss") else max(abs(value), 1))

@@ -14,6 +14,7 @@ from pdprof._stats.merging import Summary
 
 #: The `reach` of errors that are derivatives: small enough for any smooth function to be straight.
 FIRST_ORDER = 1e-6
+_ROUNDING = 1e-13  # in an eigenvalue of a correlation matrix; its root would be far from negligible
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,13 @@ class Uncertain:
             value = function(self.value)
             errors = (function(self.value + self.reach * self.errors) - value) / self.reach
         return replace(self, value=value, errors=errors)
+
+    def log_ratio(self, bottom: Self) -> Self:
+        """Formed from relative errors, since a difference of two nearly equal logarithms would be mostly rounding."""
+        with np.errstate(all="ignore"):
+            above, below = (self.reach * one.errors / one.value for one in (self, bottom))
+            errors = np.log1p((above - below) / (1 + below)) / self.reach
+            return replace(self, value=np.log(self.value / bottom.value), errors=errors)
 
 
 def two_sided_p(estimate: Array, se: Array, freedom: Array) -> Array:
@@ -89,5 +97,5 @@ class JointMeans(Summary):
         known = np.isfinite(covariance).all(axis=(-1, -2), keepdims=True)
         sd = np.sqrt(np.maximum(np.einsum("...kk->...k", np.where(known, covariance, 0)), 0))
         values, vectors = np.linalg.eigh(divide(np.where(known, covariance, 0), sd[..., None] * sd[..., None, :], 0.0))
-        root = sd[..., None] * vectors * np.sqrt(np.maximum(values, 0))[..., None, :]
+        root = sd[..., None] * vectors * np.sqrt(np.where(values > _ROUNDING, values, 0))[..., None, :]
         return np.moveaxis(np.where(known, root, np.nan), -1, 0)

@@ -117,6 +117,13 @@ def test_groups_and_predictions_equal_separate_calls(claims):
     assert ((table.lower < table.estimate) & (table.estimate < table.upper))[~bare].all()
 
 
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+def test_predictions_that_differ_by_rounding_are_not_told_apart(claims, loss):
+    both = {"a": claims.pred, "b": claims.pred * (1 + 4e-16)}
+    table = claims.explain.validate(both, "y", loss=loss, versus="model", ci=0.95).dropna()
+    assert table.to_numpy().tolist() == [[0, 0, 0, 0, 1]] * 5
+
+
 def test_a_comparison_is_paired(claims):
     both = {"a": "pred", "b": "other", "same": "pred"}
     each, table = claims.explain.validate(both, "y"), claims.explain.validate(both, "y", versus="model", ci=0.95)

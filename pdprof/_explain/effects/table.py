@@ -94,7 +94,9 @@ def to_table(
 def _estimate(means: Uncertain, freedom: Array, contrasts: list[Contrasts], request: Request) -> _Estimate:
     size = np.abs(means.value[..., BEFORE, :]) + np.abs(means.value[..., AFTER, :])
     if request.is_ratio:
-        found = means.through(lambda values: np.log(values[..., AFTER, :] / values[..., BEFORE, :]))
+        found = means.map(lambda values: values[..., AFTER, :]).log_ratio(
+            means.map(lambda values: values[..., BEFORE, :])
+        )
         rounding = np.full(size.shape, 10 * _ROUNDING)
     else:
         found = means.map(lambda values: values[..., EFFECT, :])
