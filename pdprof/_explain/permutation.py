@@ -105,7 +105,8 @@ def permutation_importance(
     variables = pd.Index(list(sets), name="variable", tupleize_cols=False)
     inner = [predictions.index.rename("model"), variables] if predictions.several else [variables]
     by_variable = blocks.swapaxes(0, 1).reshape(-1, len(sets), 3)
-    result = pd.DataFrame(by_variable.reshape(-1, 3), reader.groups.nested(*inner), ["importance", "se", "ratio"])
+    columns = ["importance", "se", "ratio"]
+    result = pd.DataFrame(by_variable.reshape(-1, 3), reader.groups.named_apart(columns).nested(*inner), columns)
     order = np.argsort(-by_variable[..., 0], kind="stable") + len(sets) * np.arange(len(by_variable))[:, None]
     result = result.iloc[order.ravel()]
     engines = dict.fromkeys(one.engine_name for one in shufflers)

@@ -1,7 +1,7 @@
 """The groups that `by` puts the rows in."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, TypeVar
 
@@ -57,10 +57,15 @@ class Groups:
         ]
         return pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else next(iter(levels), None)
 
+    def named_apart(self, taken: Iterable[Label]) -> Self:
+        """A column of `by` whose name the result needs for itself is called "group_" and that name."""
+        taken = set(taken)
+        return replace(self, names=[f"group_{name}" if name in taken else name for name in self.names])
+
     def nested(self, *inner: pd.Index) -> pd.Index:
         """Every combination of the `inner` labels within each group. Each is one level, even if it holds tuples."""
         flat = [one.to_flat_index().rename(one.name) for one in inner]
-        index = self.index
+        index = self.named_apart(one.name for one in inner).index
         if index is None:
             return inner[0] if len(inner) == 1 else pd.MultiIndex.from_product(flat)
         outer = [index.get_level_values(place) for place in range(index.nlevels)]

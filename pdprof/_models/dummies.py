@@ -29,7 +29,9 @@ class Encoding:
     is_number: bool
 
     def name_of(self, level: object) -> str | None:
-        forms = list(_MISSING) if level is None else [str(level), str(level).replace(" ", "_")]
+        forms = [str(level), str(level).replace(" ", "_")]
+        if level is None:
+            forms = [form for form in _MISSING if form not in self.levels]  # "None" may be a level of its own
         if isinstance(level, int | float) and float(level).is_integer():
             forms += [str(int(level)), str(float(level))]  # a gap in the column turns 4 into 4.0
         return next((self.names[form] for form in forms if form in self.names), None)
@@ -43,6 +45,12 @@ class Encoding:
     def without_level(self) -> list[str]:
         found = {self.name_of(level) for level in [*self.levels, None]}
         return [name for name in self.names.values() if name not in found]
+
+    @property
+    def misspelt(self) -> list[object]:
+        """The levels that would have a dummy but for their case or spaces."""
+        unused = {suffix.strip().casefold() for suffix, name in self.names.items() if name in self.without_level}
+        return [level for level in self.without_column if str(level).strip().casefold() in unused]
 
     @property
     def is_plausible(self) -> bool:
@@ -101,7 +109,12 @@ def bind_with_dummies(adapter: Adapter, offer: Offer) -> Adapter:
         # get_dummies puts the other columns first, so that is where a missing "town_size" would stand.
         if encoding.without_level and (fitted[0] in encoding.without_level or not are_one_set(fitted, names)):
             warn_of_zeros(encoding.without_level)
-        if len(encoding.without_column) > 1:
+        if encoding.misspelt:
+            warn(
+                f"The model has no dummy for {listing(encoding.misspelt)} of {label!r}, but has "
+                f"{listing(encoding.without_level)}, which no row matches. Spell the levels as in fitting."
+            )
+        elif len(encoding.without_column) > 1:
             warn(
                 f"The model has no dummy for {listing(encoding.without_column)} of {label!r}, so it predicts the "
                 "same for them. At most one is the level left out in fitting; the others are new to it."

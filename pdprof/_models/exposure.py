@@ -11,7 +11,7 @@ from pdprof._inputs.frame import Label, column, positions, select
 from pdprof._models.adapter import Adapter
 from pdprof._models.layers import Layer, exposures
 from pdprof._models.links import Inverse, is_logarithmic
-from pdprof._models.offer import Offer, example_rows
+from pdprof._models.offer import Offer
 from pdprof._models.returned import read_predictions
 from pdprof._stats.arrays import Array
 
@@ -63,13 +63,13 @@ class PerExposure(Layer):
 
 def per_exposure(adapter: Adapter, label: Label, offer: Offer) -> Adapter:
     """For a bound adapter."""
-    spent = [label]
+    spent, shifts = [label], _shifts(adapter, offer)
     if _takes(adapter, label, offer):
-        spent += [adapter.offset] if _offset_follows(adapter, [label], offer) else []
+        spent += _following(shifts, label, offer)
         adapter = PerExposure(adapter, label)
-    elif _offset_follows(adapter, [label], offer, _SUSPECT_CORRELATION):
+    elif suspects := _following(shifts, label, offer, _SUSPECT_CORRELATION):
         warn(
-            f"The model's offset {adapter.offset!r} rises with the exposure {label!r} but is not its log, so the "
+            f"The model's offset {suspects[0]!r} rises with the exposure {label!r} but is not its log, so the "
             "predictions are taken for rates. If they are counts, subtract the log from the offset, and pass both: "
             "pdprof.wrap(model, exposure=..., offset=...)."
         )
@@ -78,14 +78,14 @@ def per_exposure(adapter: Adapter, label: Label, offer: Offer) -> Adapter:
 
 
 def _takes(adapter: Adapter, label: Label, offer: Offer) -> bool:
-    if adapter.exposure is not None or _offset_follows(adapter, [label], offer):  # perhaps in other units
+    if adapter.exposure == label or _following(_shifts(adapter, offer), label, offer):  # perhaps in other units
         return True
     if label not in adapter.columns:
         return False
     if label in adapter.inputs and not adapter.takes_all:
         return True
     # A function is given every column, so only its answers tell which it reads.
-    rows = select(example_rows(offer.rows()), adapter.columns)
+    rows = select(offer.example_rows, adapter.columns)
     rows = rows[exposures(rows, label) > 0].reset_index(drop=True)
     if not len(rows):
         return False
@@ -97,22 +97,34 @@ def _takes(adapter: Adapter, label: Label, offer: Offer) -> bool:
     return not np.allclose(before, after, rtol=1e-9, atol=0, equal_nan=True)
 
 
-def _offset_follows(adapter: Adapter, labels: list[Label], offer: Offer, least: float = 1 - 1e-6) -> list[Label]:
-    """Those of the columns whose log the model's offset is, or at least correlates with so strongly."""
-    if adapter.offset is None or not is_logarithmic(adapter.inverse_link):
+def _shifts(adapter: Adapter, offer: Offer) -> dict[Label, pd.Series]:
+    """What a model of a log adds to its margin, by the column that it comes from, on the example rows."""
+    labels = [] if adapter.exposure is None else [adapter.exposure]
+    labels += [adapter.offset] if adapter.offset is not None and is_logarithmic(adapter.inverse_link) else []
+    rows = offer.example_rows if labels else offer.schema
+    numbers = {label: to_numbers(column(rows, label), f"Column {label!r}").value for label in labels}
+    return {label: _log(one) if label == adapter.exposure else pd.Series(one) for label, one in numbers.items()}
+
+
+def _following(shifts: dict[Label, pd.Series], label: Label, offer: Offer, least: float = 1 - 1e-6) -> list[Label]:
+    """The shifts that are this column's log, or at least correlate with it so strongly."""
+    if not shifts or not is_numeric(values := column(offer.example_rows, label)):
         return []
-    rows = example_rows(offer.rows())
-    offset = pd.Series(to_numbers(column(rows, adapter.offset), f"offset {adapter.offset!r}").value)
+    log = _log(floats(values))
     with np.errstate(all="ignore"):
-        logs = {label: np.log(floats(values)) for label, values in select(rows, labels).items() if is_numeric(values)}
-        return [label for label, log in logs.items() if offset.where(np.isfinite(log)).corr(pd.Series(log)) >= least]
+        return [source for source, shift in shifts.items() if (shift - log).std() < 1e-9 or shift.corr(log) >= least]
+
+
+def _log(values: Array) -> pd.Series:
+    return pd.Series(np.log(np.where(values > 0, values, np.nan)))
 
 
 def warn_of_counts_beside_rates(adapters: Mapping[Label, Adapter], offer: Offer) -> None:
     """For bound models, by name, that are compared without `exposure=`."""
     labels = [adapter.exposure for adapter in adapters.values() if adapter.exposure is not None]
     for adapter in adapters.values():
-        labels += _offset_follows(adapter, [one for one in offer.labels if one != adapter.offset], offer)[:1]
+        if shifts := _shifts(adapter, offer) if adapter.exposure is None else {}:
+            labels += [one for one in offer.labels if one not in shifts and _following(shifts, one, offer)][:1]
     for label in dict.fromkeys(labels):
         rates = [name for name, adapter in adapters.items() if not _takes(adapter, label, offer)]
         if rates:

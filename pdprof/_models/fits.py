@@ -76,7 +76,7 @@ class Folds:
         return self._rows or 1 + max(int(rows.max()) for rows in self.held_out)
 
     def _map(self, change: Callable[[object], object]) -> Self:
-        return replace(self, models=[change(model) for model in self.models], _first_scores=())
+        return replace(self, models=[change(model) for model in self.models])
 
     def __repr__(self) -> str:
         return f"<Folds: {len(self.models)} of {type(self.models[0]).__name__}>"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,10 @@ class Offer:
     def rows(self) -> pd.DataFrame:
         """Real rows, with every level of each category."""
         return self.schema if self.examples is None else self.examples()
+
+    @cached_property
+    def example_rows(self) -> pd.DataFrame:
+        return example_rows(self.rows())
 
     def lacking(self, names: Iterable[Label]) -> list[Label]:
         spelled = spellings(self.labels)

@@ -10,7 +10,7 @@ import scipy
 
 from pdprof._errors import listing
 from pdprof._inputs.dtypes import floats, is_numeric
-from pdprof._inputs.frame import Label
+from pdprof._inputs.frame import Label, column
 from pdprof._inputs.levels import factorise, in_order
 from pdprof._models.adapter import ModelRows
 from pdprof._models.dummies import suffixes_by_column
@@ -28,6 +28,7 @@ class Preparation:
     wanted: list[Label] = field(default_factory=list)  # the columns of the result that the model takes
     zeros: list[Label] = field(default_factory=list)  # those that are dummies of levels which the frame lacks
     anchors: pd.DataFrame | None = None  # rows that bring back the dummies which a batch lacks
+    every_level: pd.DataFrame | None = None  # rows that join each batch, where its text cannot carry its levels
 
     def raw(self, frame: pd.DataFrame) -> ModelRows:
         rows = frame.reset_index(drop=True).copy()
@@ -60,15 +61,20 @@ class Preparation:
 
     def inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Exactly the `wanted` columns."""
-        made = self.table(frame)
+        made = self._beside(frame, self.every_level)
         if not self._is_complete(made) and self.anchors is not None:
-            made = self.table(pd.concat([frame, self.anchors[frame.columns]])).iloc[: len(frame)]
+            made = self._beside(frame, pd.concat([self.anchors, self.every_level]))
         if not self._is_complete(made):
             raise ValueError(
                 f"prepare made other columns for some rows ({listing(made.columns)}) than for the whole frame. If "
                 "it makes dummies, give their column all its levels first, with pd.Categorical(values, levels)."
             )
         return with_zeros(made, self.zeros).loc[:, self.wanted].set_axis(frame.index)
+
+    def _beside(self, frame: pd.DataFrame, others: pd.DataFrame | None) -> pd.DataFrame:
+        if others is None:
+            return self.table(frame)
+        return self.table(pd.concat([frame, others[frame.columns]])).iloc[: len(frame)]
 
     def _is_complete(self, made: pd.DataFrame) -> bool:
         if isinstance(made.columns, pd.RangeIndex):  # an array, whose columns are known by position alone
@@ -92,6 +98,11 @@ def text_levels(frame: pd.DataFrame) -> dict[Label, list[object]]:
         (label, values) for label, values in others.items() if pd.api.types.infer_dtype(values.dropna()) == "string"
     ]
     return {label: in_order(factorise(values)[1], None) for label, values in text}
+
+
+def first_of_each_level(rows: pd.DataFrame) -> pd.DataFrame | None:
+    firsts = [~column(rows, label).duplicated().to_numpy() for label in text_levels(rows)]
+    return rows[np.any(firsts, axis=0)] if firsts else None
 
 
 def _as_category(values: pd.Series, levels: list[object]) -> "pd.Categorical[str]":

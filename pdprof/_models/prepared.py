@@ -9,12 +9,21 @@ import pandas as pd
 import scipy
 
 from pdprof._errors import listing
+from pdprof._inputs.dtypes import is_numeric
 from pdprof._inputs.frame import Label, column, positions, select
 from pdprof._models.adapter import Adapter, ModelRows
 from pdprof._models.dummies import are_one_set, suffixes_by_column, warn_of_zeros
 from pdprof._models.layers import Layer
 from pdprof._models.offer import Offer, example_rows
-from pdprof._models.preparation import Preparation, Prepare, absent_dummies, anchor_positions, text_levels, with_zeros
+from pdprof._models.preparation import (
+    Preparation,
+    Prepare,
+    absent_dummies,
+    anchor_positions,
+    first_of_each_level,
+    text_levels,
+    with_zeros,
+)
 from pdprof._stats.arrays import Array
 
 BindInner = Callable[[Offer], Adapter]
@@ -128,18 +137,35 @@ def _as_objects(frame: pd.DataFrame) -> Array:
     return np.where(frame.isna(), np.array(None), frame.to_numpy(dtype=object))
 
 
+def _faithful(function: Prepare, rows: pd.DataFrame) -> tuple[Preparation, pd.DataFrame]:
+    """Text goes in as a category, unless that changes what the function makes of the user's own frame."""
+    categories = Preparation(function, text_levels(rows))
+    as_it_is = Preparation(function, {}, every_level=first_of_each_level(rows))
+    try:
+        made = categories.table(rows)
+    except TypeError:
+        # pandas does less with a category than with text: it joins none, and fills no gap with a new level.
+        return as_it_is, as_it_is.table(rows)
+    with suppress(Exception):  # a function that uses .cat takes categories only
+        if categories.levels and not _are_alike(own := as_it_is.table(rows), made):
+            return as_it_is, own
+    return categories, made
+
+
+def _are_alike(own: pd.DataFrame, made: pd.DataFrame) -> bool:
+    """`map` makes of a category another, with its levels in the old order, where it makes numbers of text."""
+    if not own.columns.equals(made.columns) or differing_columns(own, made).any():
+        return False
+    pairs = zip(own.items(), made.items(), strict=True)
+    return all(is_numeric(first) == is_numeric(second) for (_, first), (_, second) in pairs)
+
+
 def _first_run(
     function: Prepare, whole: pd.DataFrame, model: Adapter
 ) -> tuple[pd.DataFrame, Preparation, pd.DataFrame]:
     """A few rows that bring out every column which the whole frame would, and what is made of them."""
     rows = example_rows(whole).reset_index(drop=True)
-    preparation = Preparation(function, text_levels(rows))
-    try:
-        made = preparation.table(rows)
-    except TypeError:
-        # pandas does less with a category than with text: it joins none, and fills no gap with a new level.
-        preparation = Preparation(function, {})
-        made = preparation.table(rows)
+    preparation, made = _faithful(function, rows)
 
     def is_short() -> bool:
         if model.names is None or isinstance(made.columns, pd.RangeIndex):
@@ -161,12 +187,12 @@ def _with_absent_levels(
     preparation: Preparation, rows: pd.DataFrame, made: pd.DataFrame, names: list[Label]
 ) -> tuple[Preparation, pd.DataFrame]:
     """Add the model's dummies of levels that the frame does not have."""
-    absent = Offer(made).lacking(names)
+    absent = _not_made(names, made, preparation)
     if isinstance(made.columns, pd.RangeIndex) or not absent:
         return preparation, made
     widened = preparation.with_fitted_levels(names, absent)
     remade = widened.table(rows)
-    if len(Offer(remade).lacking(names)) < len(absent):
+    if len(_not_made(names, remade, preparation)) < len(absent):
         preparation, made = widened, remade
     zeros = absent_dummies(made, Offer(made).lacking(names))
     made = with_zeros(made, zeros)
@@ -175,6 +201,13 @@ def _with_absent_levels(
     if doubtful:
         warn_of_zeros(doubtful)
     return replace(preparation, zeros=zeros), made
+
+
+def _not_made(names: list[Label], made: pd.DataFrame, preparation: Preparation) -> list[Label]:
+    """With the dummy of a level that is there, if drop_first=True took it and `reindex` filled in zeros."""
+    dummies = {f"{label}_{level}" for label, levels in preparation.levels.items() for level in levels}
+    there = [name for name in names if name in dummies and name in made.columns]
+    return [*Offer(made).lacking(names), *(name for name in there if not column(made, name).astype(bool).any())]
 
 
 def _with_its_prefix(name: Label, names: list[Label]) -> list[str]:

@@ -81,11 +81,16 @@ class StatsmodelsAdapter(Adapter):
         found = [re.fullmatch(r"(.*?)\[(.*)\]", str(name)) for name in names] if isinstance(names, list) else []
         split = [match for match in found if match]
         if len(found) != 2 or len(split) != 2:
-            return None
+            return [0, 1] if self._is_of_zeros_and_ones else None
         (source, *_) = names_in(split[0][1], self.data)
         levels = {str(level): level for level in pd.Series(self.data.frame[source]).drop_duplicates().tolist()}
         booleans: dict[str, Hashable] = {"True": True, "False": False}
         return [(booleans | levels).get(match[2], match[2]) for match in reversed(split)]
+
+    @property
+    def _is_of_zeros_and_ones(self) -> bool:
+        is_binomial = "BinaryModel" in self.lineage or type(getattr(self.spec, "family", None)).__name__ == "Binomial"
+        return is_binomial and np.ndim(self.data.endog) == 1 and bool(np.isin(self.data.endog, (0, 1)).all())
 
     @property
     def objective(self) -> Objective:

@@ -118,13 +118,17 @@ class XGBoostAdapter(Adapter):
 
     def prepare(self, frame: pd.DataFrame) -> ModelRows:
         # XGBoost's own re-coding refuses plain text and unused levels, and garbles non-ASCII ones.
+        # And it takes a category's codes for the values of a column that it was given as numbers.
+        is_numeric_only = "c" not in (self.booster.feature_types or [])
+        if is_numeric_only and any(isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes):
+            frame = pd.concat([_without_codes(values) for _, values in frame.items()], axis=1)
         return self.matrix(frame) if self.levels else super().prepare(frame)
 
     def matrix(self, frame: pd.DataFrame) -> Array:
         columns = []
         for index, (label, values) in enumerate(frame.items()):
             if index not in self.levels:
-                columns.append(to_numbers(values, f"Column {label!r}").value)
+                columns.append(to_numbers(_without_codes(values), f"Column {label!r}").value)
                 continue
             codes = codes_in(values, self.levels[index])
             unseen = values[(codes < 0) & values.notna().to_numpy()]
@@ -161,6 +165,11 @@ class XGBoostAdapter(Adapter):
         if self.config["gradient_booster"]["name"] == "gblinear":
             return self.booster.predict(xgboost.DMatrix(rows), output_margin=wanted == "margin")
         return self.booster.inplace_predict(rows, predict_type=wanted)
+
+
+def _without_codes(values: pd.Series) -> pd.Series:
+    is_coded = isinstance(values.dtype, pd.CategoricalDtype)
+    return pd.Series(np.asarray(values), values.index, name=values.name) if is_coded else values
 
 
 def _fitted_levels(stored: dict[str, Any], values: pd.Series) -> list[Any]:

@@ -104,3 +104,11 @@ def as_number(values: Array) -> Array:
 def numpy_strings(values: Array) -> Array:
     """Saved files may give text back as Python objects or as variable-width strings."""
     return np.array(values.tolist(), dtype=str) if values.dtype.kind in "OT" else values
+
+
+def as_plain(label: object) -> object:
+    """For the attrs of a table, which pandas saves as JSON."""
+    if isinstance(label, tuple):
+        return tuple(map(as_plain, label))
+    label = label.item() if isinstance(label, np.number | np.bool) else label
+    return label if isinstance(label, str | int | float | None) else str(label)

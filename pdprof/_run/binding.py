@@ -12,6 +12,7 @@ from pdprof._inputs.dtypes import floats, is_numeric
 from pdprof._inputs.frame import Label, column
 from pdprof._models.averaged import BoundMean
 from pdprof._models.binding import as_wrapped
+from pdprof._models.comparable import warn_of_unlike_scales, warn_of_unnamed_class
 from pdprof._models.fits import Folds, Refits
 from pdprof._models.function import FunctionAdapter
 from pdprof._models.model import BoundModel, warn_of_mixed_exposure
@@ -41,10 +42,14 @@ def bind(model: object, table: Table, features: Columns | None, scale: str | Non
     return bound if label is None else bind_with(exposure=label)
 
 
-def check_comparable(models: Mapping[Label, BoundModel], table: Table) -> None:
-    """For a call's models, by name."""
-    if table.roles.exposure is None and len(models) > 1:
-        warn_of_mixed_exposure(models, table.schema, _examples(table))
+def check_comparable(models: Mapping[Label, BoundModel | None], table: Table) -> None:
+    """For a call's models, by name; None stands for predictions that were given as values."""
+    bound = {name: model for name, model in models.items() if model}
+    if table.roles.exposure is None and len(bound) > 1:
+        warn_of_mixed_exposure(bound, table.schema, _examples(table))
+    if len(models) > 1:
+        warn_of_unlike_scales(bound)
+        warn_of_unnamed_class(models)
 
 
 def _for_table(model: object, table: Table) -> object:

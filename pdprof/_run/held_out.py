@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pdprof._errors import warn
+from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
 from pdprof._models.averaged import BoundMean
 from pdprof._models.fits import Folds
@@ -16,6 +17,7 @@ from pdprof._partitions import Table
 from pdprof._stats.arrays import Array, divide
 
 _OTHER_ROWS = "For other rows, use a model fitted on all of them, or one fold's: folds.models[0]."
+_MOST_TRIED_COLUMNS = 20
 
 
 def with_positions(table: Table, models: Sequence[BoundModel]) -> Table:
@@ -48,6 +50,8 @@ def check_folds(table: Table, models: Sequence[BoundModel]) -> None:
                 f'pass pdprof.folds(cv["estimator"], cv["indices"]["test"]), which takes the order on trust. '
                 f"{_OTHER_ROWS}"
             )
+        if table.roles.target is None:
+            _check_not_sorted(model.members[0], folds, table.rows)
         if predicted < length:
             warn(f"{length - predicted:,} rows were held out by no fold, so they have no prediction and no score.")
 
@@ -57,19 +61,44 @@ def held_out_by(folds: Folds, rows: Rows) -> list[Array]:
     return [np.isin(np.asarray(rows.roles.position), positions) for positions in folds.held_out]
 
 
-def _gives_recorded_score(model: BoundModel, folds: Folds, rows: Rows) -> bool:
+def _check_not_sorted(model: BoundModel, folds: Folds, rows: Rows) -> None:
+    """Without a target, it is proof enough if some column gives the score once the rows are back in index order."""
+    index = rows.frame.index
+    if not _recorded(model, folds) or index.is_monotonic_increasing or not index.is_unique or index.dtype.kind == "O":
+        return
+
+    def has_its_target(frame: pd.DataFrame) -> bool:
+        others = [values for label, values in frame.items() if label not in model.columns][:_MOST_TRIED_COLUMNS]
+        return any(
+            _gives_recorded_score(model, folds, Rows(frame, Roles(target=one)), by_any_scorer=False) for one in others
+        )
+
+    if not has_its_target(rows.frame) and has_its_target(rows.frame.sort_index()):
+        raise ValueError(
+            "The rows have been put in another order since they were split, so each would be predicted by models "
+            "that were fitted on it. Pass df.sort_index()."
+        )
+
+
+def _recorded(model: BoundModel, folds: Folds) -> list[float]:
+    """None can be checked where `wrap` has changed what the predictions are of."""
+    is_changed = model.inverse is not None or model.exposure is not None or model.adapter.offset is not None
+    return [] if is_changed else [score for score in folds._first_scores if np.isfinite(score)]
+
+
+def _gives_recorded_score(model: BoundModel, folds: Folds, rows: Rows, by_any_scorer: bool = True) -> bool:
     """Rows in another order would each be scored by models that were fitted on them, and nothing else can tell."""
-    recorded = [score for score in folds._first_scores if np.isfinite(score)]
+    recorded = _recorded(model, folds)
     if not recorded:
         return True
     from sklearn.metrics import check_scoring, get_scorer_names
 
-    test, estimator = rows.take(folds.held_out[0]), folds.models[0]
+    test, estimator = rows.take(folds.held_out[0]), model.inner_model
     inputs = model.inner_adapter.prepare(model.inner_inputs(test.frame))
     targets: list[object] = [test.target]
     if test.exposure is not None:
         targets.append(divide(test.target.to_numpy(dtype=float), test.exposure))
-    for scoring in (None, *get_scorer_names()):
+    for scoring in (None, *(get_scorer_names() if by_any_scorer else [])):
         for target in targets:
             try:
                 with warnings.catch_warnings(action="ignore"):

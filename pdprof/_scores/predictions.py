@@ -81,7 +81,7 @@ class Predictions:
         bound = [model for model in models if model]
         if output is not None and not bound:
             raise ValueError("output= chooses among a model's outputs, and pred holds no model. Leave it out.")
-        check_comparable({name: model for name, model in zip(given, models, strict=True) if model}, table)
+        check_comparable(dict(zip(given, models, strict=True)), table)
         table, guess = with_target(table, bound)
         table = with_positions(table, bound)
         check_folds(table, bound)

@@ -9,6 +9,7 @@ from pdprof._errors import check_choice, check_confidence, listing, warn
 from pdprof._inputs.levels import codes_in, factorise, in_order
 from pdprof._inputs.roles import Roles
 from pdprof._progress import Advance, progress_bar
+from pdprof._result.labels import as_plain
 from pdprof._run.loop import Chunk, Task, run
 from pdprof._scores.predictions import Predictions
 from pdprof._scores.undefined import Faults
@@ -109,9 +110,19 @@ def validate(
 
     index = pd.Index(assessment.metrics, name="metric")
     inner = [predictions.index[1:] if versus else predictions.index, index] if predictions.several else [index]
-    result = pd.DataFrame(blocks.reshape(-1, blocks.shape[-1]), reader.groups.nested(*inner), assessment.columns)
+    result = pd.DataFrame(
+        blocks.reshape(-1, blocks.shape[-1]),
+        reader.groups.named_apart(assessment.columns).nested(*inner),
+        assessment.columns,
+    )
     first = predictions.names[0] if versus else None
-    settings = {"loss": chosen.name, "ci": ci, "uncertainty": ci and "rows", "versus": versus, "versus_label": first}
+    settings = {
+        "loss": chosen.name,
+        "ci": ci,
+        "uncertainty": ci and "rows",
+        "versus": versus,
+        "versus_label": as_plain(first),
+    }
     result.attrs = {name: value for name, value in settings.items() if value is not None}
     return result
 

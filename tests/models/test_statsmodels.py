@@ -175,3 +175,34 @@ def test_an_offset_that_is_the_log_of_the_exposure():
             frame.explain.r2({"counts": model, "rates": lambda d: np.exp(d.a)}, "n")
     with pytest.warns(PdprofWarning, match="is not its log"):
         frame.assign(logs=frame.logs + 0.2 * DF.b).explain.profile(fit, "a", exposure="years")
+
+
+def test_a_model_of_zeros_and_ones_has_those_classes():
+    df = DF.assign(won=DF.price > 1, one=1 * (DF.price > 1))
+    logit = smf.logit("one ~ a", df).fit(disp=0)
+    of_false = smf.glm("won ~ a", df, family=sm.families.Binomial()).fit()
+    close(df.explain.predict(logit), logit.predict(df))
+    close(df.explain.predict(logit, output=0), 1 - logit.predict(df))
+    close(df.explain.validate({"glm": of_false, "logit": logit}, "won", versus="model"), np.zeros(8), 1e-6)
+    with pytest.raises(ValueError, match="outputs differ"):
+        df.explain.effects({"glm": of_false, "logit": logit}, "a")
+    with pytest.warns(PdprofWarning, match="'glm' gives the probability of False, so 'column' is read as that too"):
+        df.explain.validate({"glm": of_false, "column": logit.predict(df)}, "won")
+
+
+def test_an_offset_is_the_exposure_only_if_it_is_that_columns_log():
+    df = DF.assign(tariff=np.exp(DF.b / 3), years=np.exp(DF.c / 3), days=365 * np.exp(DF.c / 3))
+    poisson = sm.families.Poisson()
+    rates = smf.glm("I(n / years) ~ a", df, family=poisson, offset=np.log(df.tariff), var_weights=df.years).fit()
+    close(df.explain.predict(rates, exposure="years"), rates.predict())
+    counts = smf.glm("n ~ a", df, family=poisson, offset=np.log(df.days)).fit()
+    close(df.explain.predict(counts, exposure="years"), counts.predict() / df.years)
+
+
+def test_models_on_other_scales_are_not_compared_without_a_word():
+    plain_fit, logged = smf.ols("price ~ a", DF).fit(), smf.ols("np.log(price) ~ a", DF).fit()
+    with pytest.warns(PdprofWarning, match=r"'log' predicts np.log\(price\) and 'plain' price"):
+        DF.explain.effects({"log": logged, "plain": plain_fit}, "a", versus="model")
+    DF.explain.effects({"log": pdprof.wrap(logged, inverse=np.exp), "plain": plain_fit}, "a", versus="model")
+    with pytest.warns(PdprofWarning, match="different links"):
+        DF.explain.profile({"counts": smf.poisson("n ~ a", DF).fit(disp=0), "plain": plain_fit}, "a", scale="link")

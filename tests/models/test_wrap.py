@@ -284,3 +284,48 @@ def test_a_rare_level_of_a_column_that_prepare_derives():
 def test_the_target_is_no_input_of_a_wrapped_function():
     model = pdprof.wrap(lambda d: d.x2, prepare=lambda d: d.assign(x2=d.x**2))
     assert DF[["x", "y"]].explain.profile(model, grid=2, target="y")["variable"].values.tolist() == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("encode", "learner"),
+    [
+        (lambda town: town.map(dict(zip(TOWNS, [1, 5, 2], strict=True))), xgboost.XGBRegressor(n_estimators=3)),
+        (lambda town: town.map(dict(zip(TOWNS, "cab", strict=True))).astype("category").cat.codes, Ridge()),
+    ],
+)
+def test_text_stays_text_where_a_category_would_change_the_answer(encode, learner):
+    def encoded(d):
+        return d[["x"]].assign(code=encode(d.town))
+
+    fitted = learner.fit(encoded(DF), DF.y)
+    codes = encoded(DF).code.groupby(DF.town).first()
+    want = [fitted.predict(DF[["x"]].assign(code=code)).mean() for code in codes]
+    close(DF.explain.profile(pdprof.wrap(fitted, prepare=encoded), "town").yhat, want, 1e-6)
+
+
+def test_a_subset_keeps_the_dummy_that_reindex_would_blank():
+    def encoded(d):
+        names = ["x", "town_New York", "town_Oslo"]
+        return pd.get_dummies(d[["x", "town"]], drop_first=True).reindex(columns=names, fill_value=0)
+
+    fitted, kept = Ridge().fit(encoded(DF), DF.y), DF.town != "Lund"
+    close(DF[kept].explain.predict(pdprof.wrap(fitted, prepare=encoded)), fitted.predict(encoded(DF)[kept]))
+
+
+def test_a_level_called_none_is_no_gap():
+    df = DF.assign(veneer=np.resize(np.array(["Brick", "None", None]), 200))
+    dummies = pd.get_dummies(df[["x", "veneer"]])
+    fitted = Ridge().fit(dummies, df.y + 5 * (df.veneer == "None"))
+    close(df.explain.predict(fitted), fitted.predict(dummies))
+
+
+def test_a_level_spelt_otherwise_than_its_dummy_is_named():
+    fitted = Ridge().fit(pd.get_dummies(DF[["x", "town"]]), DF.y)
+    with pytest.warns(PdprofWarning, match="no dummy for 'oslo' of 'town', but has 'town_Oslo'"):
+        DF.replace({"town": {"Oslo": "oslo"}}).explain.predict(fitted)
+
+
+def test_xgboost_gets_the_values_of_a_category_that_it_knows_as_numbers():
+    df = DF[["x"]].assign(size=DF.hour % 3 * 2 + 1)
+    fitted = xgboost.XGBRegressor(n_estimators=3).fit(df, DF.y + df["size"])
+    close(df.astype({"size": "category"}).explain.predict(fitted), fitted.predict(df))

@@ -24,6 +24,7 @@ from pdprof._partitions import Table
 from pdprof._run.loop import Chunk, Task
 from pdprof._run.setup import Setup
 from pdprof._run.survey import Survey, survey
+from pdprof._stats.arrays import Array
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.weighted_values import WeightedValues
 
@@ -200,8 +201,14 @@ def _between(label: Label, points: pd.Series) -> Fixed:
     texts = [str(value) for value in points]
     if family(points) == "float":
         rounded = ([f"{float(value):.{digits}g}" for value in points] for digits in range(4, 18))
-        texts = next((two for two in rounded if two[0] != two[1] and not any("e+0" in text for text in two)), texts)
+        texts = next((two for two in rounded if _tells(two, floats(points))), texts)
     return Fixed(label, [" → ".join(text.removesuffix(" 00:00:00") for text in texts)], points)
+
+
+def _tells(texts: list[str], values: Array) -> bool:
+    """Whether rounding has moved neither end by more than a hundredth of the change."""
+    is_near = np.abs(np.array(texts, float) - values).max() <= np.ptp(values) / 100
+    return bool(is_near) and not any("e+0" in text for text in texts)
 
 
 def _plus(amount: Any, values: pd.Series) -> object:

@@ -10,6 +10,7 @@ import scipy
 from pdprof._errors import warn
 from pdprof._explain.effects.contrasts import AFTER, BEFORE, EFFECT, Contrasts, Slope
 from pdprof._explain.effects.request import Request
+from pdprof._result.labels import as_plain
 from pdprof._run.ensemble import Ensemble
 from pdprof._run.study import Study
 from pdprof._stats.arrays import Array
@@ -63,6 +64,8 @@ def to_table(
         estimates, means = [one.less(estimates[0], is_paired=True) for one in estimates[1:]], means[1:]
         first, *names = names
     elif request.versus == "group" and groups.labels:
+        if not n[0].all():
+            warn(f"The first group, {groups.labels[0]!r}, has no rows that count, so comparisons with it are NaN.")
         estimates = [
             one.of_groups(slice(1, None)).less(one.of_groups(slice(1)), found.shares_draws) for one in estimates
         ]
@@ -83,11 +86,13 @@ def to_table(
     outer = [] if names is None else [pd.Index(names, name="model", tupleize_cols=False)]
     if study.outputs.is_dimension:
         outer.append(pd.Index(study.outputs.labels or [], name="output", tupleize_cols=False))
-    index = _index(groups.nested(*outer, pd.RangeIndex(n.shape[1])), contrasts)
+    index = _index(
+        groups.named_apart(["variable", "contrast", *columns]).nested(*outer, pd.RangeIndex(n.shape[1])), contrasts
+    )
     table = pd.DataFrame({name: values.transpose(1, 0, 3, 2).ravel() for name, values in columns.items()}, index)
     if not study.outputs.is_dimension and study.outputs.labels:
         settings = settings | {"output": study.outputs.labels[0]}
-    table.attrs.update(_attrs(study, request, fits, settings | {"versus_label": first}))
+    table.attrs.update(_attrs(study, request, fits, settings | {"versus_label": as_plain(first)}))
     return table
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pdprof._errors import check_count, is_whole, warn
 from pdprof._explain.refit.learners import learner_for
-from pdprof._explain.refit.sameness import check_same_fit
+from pdprof._explain.refit.sameness import check_draws_differ, check_same_fit
 from pdprof._explain.refit.samples import Failure, Samples, Trial
 from pdprof._inputs.frame import Label
 from pdprof._inputs.roles import Roles
@@ -63,7 +63,8 @@ def refit(
     cluster : column label, array or Series
         Resample whole subjects, sites or blocks of time, for rows that are not independent.
     fit : callable
-        From a frame of resampled rows to a fitted model, for any other kind of model or way of fitting.
+        From a frame of resampled rows, numbered from 0, to a fitted model. For any other kind of model or way of
+        fitting.
     n_jobs : int
         As in joblib. The result does not depend on it.
     keep_incomplete : bool
@@ -114,6 +115,7 @@ def refit(
             else:
                 draws.append(outcome)
             advance(1)
+    check_draws_differ(trial, draws)
     if failures:
         warn(f"{len(failures)} of {n} refits were left out: {_reasons(failures)}. The intervals come from the rest.")
     for caution in [*learner.cautions, *trial.cautions(n)]:

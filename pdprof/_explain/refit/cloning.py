@@ -57,6 +57,7 @@ class Cloning:
             y = _on_inner_scale(y, usable, given.inverse, given, rows)
         x = _inputs(given.inner_adapter, given.inner_inputs(rows.frame))
         template, constant = _unfitted(estimator)
+        constant |= _as_it_was_fitted(estimator, template)
         splits = OwnSplits.of(estimator, y, usable, rows.roles.cluster)
         return cls(given, template, x, y, per_row, constant, usable, splits, sklearn.get_config())
 
@@ -98,6 +99,20 @@ def _unfitted(estimator: Fitted) -> tuple[Fitted, dict[str, object]]:
         parameters["cat_features"] = estimator.get_cat_feature_indices()
     is_loud = not parameters.keys() & {"verbose", "silent", "logging_level"}
     return type(estimator)(**{"allow_writing_files": False, **parameters}), {"verbose": False} if is_loud else {}
+
+
+def _as_it_was_fitted(estimator: Fitted, template: Fitted) -> dict[str, object]:
+    """Give the template the length at which a booster stopped. Returns what else its `fit` was told."""
+    libraries = libraries_of(estimator)
+    if "xgboost" in libraries and hasattr(estimator, "best_iteration"):
+        template.set_params(n_estimators=estimator.best_iteration + 1, early_stopping_rounds=None)
+    if "lightgbm" not in libraries:
+        return {}
+    if estimator.best_iteration_:
+        stopping = [name for name in template.get_params() if name.startswith("early_stopping")]
+        template.set_params(n_estimators=estimator.best_iteration_, **dict.fromkeys(stopping))
+    categories = estimator.booster_.params.get("categorical_column")
+    return {"categorical_feature": list(categories)} if categories else {}
 
 
 def _inputs(adapter: Adapter, frame: pd.DataFrame) -> pd.DataFrame | pd.Series | Array:

@@ -37,7 +37,7 @@ def learner_for(model: BoundModel, table: Table, fit: Callable[[Any], object] | 
     table = with_target(table, [model]).table if is_cloned else with_known_target(table, [model])
     rows = narrowed(table, table.schema.columns if fit else model.columns, model.inputs).rows
     if fit is not None:
-        return _ByFunction(model, table.for_user(fit), rows), rows
+        return ByFunction(model, table.for_user(fit), rows), rows
     if "statsmodels" in libraries_of(inner):
         from pdprof._explain.refit.own_design import OnOwnDesign
 
@@ -53,7 +53,7 @@ def learner_for(model: BoundModel, table: Table, fit: Callable[[Any], object] | 
 
 
 @dataclass(frozen=True)
-class _ByFunction:
+class ByFunction:
     given: BoundModel
     function: Callable[[pd.DataFrame], object]
     rows: Rows
@@ -68,7 +68,9 @@ class _ByFunction:
         return [] if self.given.adapter.takes_all else self.given.inputs
 
     def fit(self, positions: Array, seed: int, *, is_resample: bool = False, reseeds: bool = False) -> object:
-        sample = self.rows.frame.iloc[positions[self.usable[positions]]].reset_index(drop=True)
+        return self.fit_to(self.rows.frame.iloc[positions[self.usable[positions]]].reset_index(drop=True))
+
+    def fit_to(self, sample: pd.DataFrame) -> object:
         model = self.function(sample)
         # It may return the bare model, where the user gave a wrapped one.
         return self.given.around(model) if type(model) is type(self.given.inner_model) else model

@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,8 +15,9 @@ from pdprof._models.adapter import Fitted
 from pdprof._models.model import BoundModel
 from pdprof._stats.arrays import Array
 
-# What a formula leaves on a model, and a model made from arrays must not be given.
-_OF_A_FORMULA = {"formula", "design_info", "model_spec", "missing_idx", "missing"}
+# statsmodels lists these among a model's arguments, though a model made from arrays must not be given them.
+_NO_ARGUMENTS = {"formula", "design_info", "model_spec", "missing_idx", "missing", "cholsigmainv"}
+_UNLISTED = ("distr", "M")  # an ordinal model's link and a robust one's norm, which it leaves out
 _MOST_ITERATIONS = 500
 _OTHER_ROWS = "These are not the rows that the model was fitted on. Pass that frame, or say how to fit with fit=."
 
@@ -32,9 +34,11 @@ class OnOwnDesign:
     def of(cls, given: BoundModel, result: Fitted, rows: Rows, whole: pd.DataFrame) -> Self:
         """`whole` is the user's frame, with any rows that are no data."""
         model = result.model
-        if model.exog is None or hasattr(model, "smoother"):
+        has_tied_errors = hasattr(model, "rho") or np.ndim(getattr(model, "sigma", 0)) == 2
+        if model.exog is None or hasattr(model, "smoother") or has_tied_errors:
             raise TypeError(f"pdprof cannot resample the design of this {given.title}. Say how to fit it with fit=.")
         design_row = _design_rows(model, rows.frame, whole)
+        _check_arrays(given, model, rows.frame, design_row)
         cautions = []
         if np.any(np.asarray(getattr(model, "freq_weights", 1)) != 1):
             cautions.append(
@@ -43,6 +47,11 @@ class OnOwnDesign:
             )
         if getattr(model, "groups", None) is not None and rows.roles.cluster is None:
             cautions.append("The model's rows come in groups, and refit resampled single rows. Pass them as cluster=.")
+        elif str(getattr(result, "cov_type", "")).lower().startswith(("cluster", "hac")) and rows.roles.cluster is None:
+            cautions.append(
+                f"The result's own errors are of the type {result.cov_type!r}, and refit resampled single rows, so "
+                "its intervals may be far too narrow. Pass the groups, or blocks of time, as cluster=."
+            )
         return cls(given, result, design_row, int(np.linalg.matrix_rank(model.exog)), cautions)
 
     @property
@@ -88,9 +97,20 @@ def _design_rows(model: Fitted, frame: pd.DataFrame, whole: pd.DataFrame) -> Arr
     return found
 
 
+def _check_arrays(given: BoundModel, model: Fitted, frame: pd.DataFrame, design_row: Array) -> None:
+    """Refits on the model's own design agree with it whatever the frame is, and `cluster` is paired by position."""
+    if getattr(model, "formula", None) is None:
+        matrix, _ = given.inner_adapter.prepare(given.inner_inputs(frame[design_row >= 0]))
+        if not np.allclose(matrix, model.exog[design_row[design_row >= 0]], rtol=1e-6, atol=0):
+            raise ValueError(f"The inputs differ from what the model saw, in values or in order. {_OTHER_ROWS}")
+
+
 def _arguments(model: Fitted, taken: Array) -> dict[str, object]:
     """Weights, exposures and the like follow the rows."""
-    given = {name: value for name, value in model._get_init_kwds().items() if name not in _OF_A_FORMULA}
+    given = {name: value for name, value in model._get_init_kwds().items() if name not in _NO_ARGUMENTS}
+    given |= {name: getattr(model, name) for name in _UNLISTED if hasattr(model, name)}
+    if given.get("cov_struct") is not None:  # fitting writes to it
+        given["cov_struct"] = deepcopy(given["cov_struct"], {id(model): None})
     if getattr(model, "groups", None) is not None:
         # Each copy of a subject is a subject of its own.
         copy = pd.Series(taken).groupby(taken).cumcount().to_numpy()

@@ -1,7 +1,10 @@
 """Make sure that refitting on all the rows gives the model that the user gave."""
 
 import numpy as np
+import pandas as pd
 
+from pdprof._errors import warn
+from pdprof._explain.refit.learners import ByFunction
 from pdprof._explain.refit.samples import Trial
 from pdprof._inputs.rows import sample_positions
 from pdprof._stats.arrays import Array
@@ -10,6 +13,8 @@ _COMPARED_ROWS = 5_000
 _ROUNDING = 1e-4  # of the predictions' standard deviation; about what a solver's tolerance leaves
 _MOST_RERUNS = 4
 _TIMES_THE_NOISE = 2.5
+_FAR = 0.3  # of the predictions' standard deviation
+_COMPARED_DRAWS = 5
 
 SHOW_FIT = "say how it is fitted, as in fit=lambda d: clone(model).fit(d[inputs], np.log(d[target]))"
 
@@ -32,6 +37,8 @@ def check_same_fit(trial: Trial) -> None:
     first = trial.predictions(model, frame)
     if first.shape != given.shape:
         raise ValueError(f"Refitted on this target, the model has other outputs. Check target=, or {SHOW_FIT}.")
+    if isinstance(learner, ByFunction):
+        _check_needs_no_index(trial, learner, frame, first)
     gap, spread = _distance(first, given), _distance(given, np.nanmean(given, axis=0))
     allowed = _ROUNDING * spread + 1e-9 * np.nanmax(np.abs(given))
     generator = np.random.default_rng(trial.options.seed)
@@ -45,7 +52,35 @@ def check_same_fit(trial: Trial) -> None:
         raise ValueError(
             f"Refitted on all these rows, the model predicts otherwise than the one given: by {gap:.3g}, where the "
             f"predictions vary by {spread:.3g}. So these are not the rows, target or weights that it was fitted on, "
-            f"and its intervals would be wrong. Pass those, or {SHOW_FIT}."
+            f"or its fit had options that it does not record. Its intervals would be wrong. Pass those rows, or "
+            f"{SHOW_FIT}."
+        )
+
+
+def _check_needs_no_index(trial: Trial, learner: ByFunction, frame: pd.DataFrame, first: Array) -> None:
+    """A function that finds its target by the index is right on all the rows, and wrong on each renumbered sample."""
+    order = np.random.default_rng(trial.options.seed).permutation(np.flatnonzero(learner.usable))
+    shuffled = trial.rows.frame.iloc[order]
+    try:
+        renumbered = _distance(trial.predictions(learner.fit_to(shuffled.reset_index(drop=True)), frame), first)
+        if renumbered < _FAR * _distance(first, np.nanmean(first, axis=0)):
+            return
+        with_index = _distance(trial.predictions(learner.fit_to(shuffled), frame), first)
+    except Exception:  # it may need the rows in their order, as samples are
+        return
+    if renumbered > _TIMES_THE_NOISE * with_index:
+        raise ValueError(
+            "fit looks something up by the frame's index, and each sample is numbered from 0, so it would get other "
+            "rows' values. Put the target and all else that it needs in columns of the frame."
+        )
+
+
+def check_draws_differ(trial: Trial, draws: list[object]) -> None:
+    first, *others = (trial.predictions(draw, trial.examples) for draw in draws[:_COMPARED_DRAWS])
+    if isinstance(trial.learner, ByFunction) and others and all(np.array_equal(one, first) for one in others):
+        warn(
+            "The refits all predict the same, so every interval will have no width. Check that fit uses the frame "
+            "that it is given, and not the original data."
         )
 
 

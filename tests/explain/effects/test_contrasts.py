@@ -176,3 +176,20 @@ def test_a_map_from_a_dataset():
 def test_bad_requests(frame, options, message):
     with pytest.raises((ValueError, KeyError), match=message):
         frame.explain.effects(interacting, **options)
+
+
+@pytest.mark.parametrize("ends", [(2020.25, 2020.75), (1999.6, 2010.4)])
+def test_a_label_does_not_round_the_change_away(frame, ends):
+    assert frame.explain.effects(lambda d: d.x, "x", ends).index[0][1] == "{} → {}".format(*ends)
+
+
+def test_groups_are_named_apart_from_the_table(frame, tmp_path):
+    data = frame.assign(variable=pd.cut(frame.z, 2), n=frame.g)
+    table = data.explain.effects(interacting, "x", by=["variable", "n"], versus="group")
+    assert table.reset_index().columns[:4].tolist() == ["group_variable", "group_n", "variable", "contrast"]
+    table.reset_index(drop=True).to_parquet(tmp_path / "effects.parquet")
+
+
+def test_a_first_group_without_weight_is_named(frame):
+    with pytest.warns(PdprofWarning, match="The first group, 'u', has no rows"):
+        frame.explain.effects(interacting, "x", by="g", weights=1.0 * (frame.g == "v"), versus="group")

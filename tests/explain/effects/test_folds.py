@@ -56,6 +56,10 @@ def test_other_rows_are_refused(frame):
         frame[:100].explain.predict(fits)
     with pytest.raises(ValueError, match="in their order"):
         frame.sort_values("x").explain.r2(fits, "z")
+    with pytest.raises(ValueError, match="in their order"):
+        frame.sort_values("x").explain.r2(pdprof.wrap(fits, features=XW), "z")
+    with pytest.raises(ValueError, match="another order"):
+        frame.sort_values("x").explain.predict(fits)
 
 
 def test_growing_folds_score_but_give_no_interval(frame):

@@ -15,6 +15,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRe
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 from xgboost import XGBRegressor
 
 import pdprof
@@ -52,7 +53,7 @@ def test_clusters_are_drawn_whole(data):
     seen = []
     data.explain.refit(line(data), n=5, cluster="site", fit=lambda d: seen.append(d) or line(d))
     assert all((sample.site.value_counts() % 20 == 0).all() for sample in seen)
-    assert max(sample.site.nunique() for sample in seen[1:]) < 12
+    assert max(sample.site.nunique() for sample in seen[-5:]) < 12
 
 
 def test_a_band_saves_centres_and_plots(data, tmp_path):
@@ -137,7 +138,8 @@ def test_a_spline_keeps_its_knots(data):
     data.loc[3, "z"] = np.nan
     model = smf.ols("y ~ bs(x, 5) + z", data).fit()
     seen = []
-    data.explain.refit(model, n=2, fit=lambda d: seen.append(d) or model.model.fit())
+    with pytest.warns(PdprofWarning, match="refits all predict the same"):
+        data.explain.refit(model, n=2, fit=lambda d: seen.append(d) or model.model.fit())
     rows = pd.Series(np.arange(239), data.x.drop(3)).reindex(seen[-1].x).dropna().astype(int)
     want = np.linalg.lstsq(model.model.exog[rows], model.model.endog[rows], rcond=None)[0]
     draw = data.explain.refit(model, n=2).draws[-1]
@@ -153,6 +155,8 @@ def test_a_spline_keeps_its_knots(data):
         lambda d: smf.wls("y ~ x + g", d, weights=d.w).fit(),
         lambda d: smf.phreg("np.exp(y) ~ x", d, status=d.w > 1).fit(),
         lambda d: smf.mnlogit("w ~ x", d).fit(disp=0),
+        lambda d: smf.rlm("y ~ x", d, M=sm.robust.norms.TukeyBiweight()).fit(),
+        lambda d: OrderedModel(d.w, d[["x"]], distr="logit").fit(method="newton", disp=0),
         lambda d: sm.OLS(d.y.to_numpy(), sm.add_constant(d[["x"]])).fit(),
     ],
 )
@@ -234,3 +238,48 @@ def test_a_lost_class_and_a_failing_fit_are_counted(data):
 def test_too_little_for_an_interval(data, options, message):
     with pytest.raises(ValueError, match=message):
         data.explain.refit(line(data), "y", **options)
+
+
+def test_a_fit_that_looks_up_its_target_by_the_index_is_refused(data):
+    with pytest.raises(ValueError, match="numbered from 0"):
+        data[XZ].explain.refit(line(data), n=3, fit=lambda d: LinearRegression().fit(d, data.y.loc[d.index]))
+
+
+def test_a_model_of_arrays_needs_its_own_rows_in_their_order(data):
+    model = sm.OLS(data.y, sm.add_constant(data[XZ])).fit()
+    assert len(data.sort_values("z").explain.refit(model, n=2, cluster="site").draws) == 2
+    with pytest.raises(ValueError, match="in values or in order"):
+        data.sort_values("z", ignore_index=True).explain.refit(model, n=2, cluster="site")
+
+
+def test_clustered_errors_are_not_dropped_without_a_word(data):
+    model = smf.ols("y ~ x", data).fit(cov_type="cluster", cov_kwds={"groups": data.site})
+    with pytest.warns(PdprofWarning, match="as cluster="):
+        data.explain.refit(model, n=2)
+
+
+def test_a_gee_keeps_its_own_correlation(data):
+    model = smf.gee("y ~ x", "site", data, cov_struct=sm.cov_struct.Exchangeable()).fit()
+    before = model.cov_struct.dep_params
+    data.explain.refit(model, n=2, cluster="site")
+    assert model.cov_struct.dep_params == before
+    assert model.cov_struct.model is model.model
+
+
+def test_errors_that_are_tied_between_rows_are_not_resampled(data):
+    model = sm.GLS(data.y, data[XZ], sigma=scipy.linalg.toeplitz(0.5 ** np.arange(240))).fit()
+    with pytest.raises(TypeError, match="cannot resample the design of this GLS"):
+        data.explain.refit(model, n=2)
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_booster_keeps_the_length_at_which_it_stopped(data, library):
+    inputs, options = data[["x", "site"]], {"n_estimators": 99, "learning_rate": 0.5, "early_stopping_rounds": 2}
+    watched = {"eval_set": [(inputs[:40], data.z[:40])]}
+    if library == "xgboost":
+        model = XGBRegressor(**options).fit(inputs, data.y, **watched, verbose=False)
+        assert data.explain.refit(model, "y", 2).draws[0].n_estimators == model.best_iteration + 1
+    else:
+        model = LGBMRegressor(**options, verbose=-1).fit(inputs, data.y, **watched, categorical_feature=["site"])
+        draw = data.explain.refit(model, "y", 2).draws[0]
+        assert (draw.n_estimators, draw.booster_.params["categorical_column"]) == (model.best_iteration_, [1])

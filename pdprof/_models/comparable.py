@@ -1,0 +1,63 @@
+"""Whether the models of one call predict the same thing."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+
+from pdprof._errors import listing, warn
+from pdprof._inputs.frame import Label
+from pdprof._inputs.levels import in_order
+from pdprof._models.model import BoundModel
+from pdprof._stats.arrays import Array
+
+_MARGINS = np.array([[0.3], [1.7]])
+
+
+def warn_of_unlike_scales(models: Mapping[Label, BoundModel]) -> None:
+    for (name, model), (other_name, other) in combinations(models.items(), 2):
+        if _transforms(model, other) or _transforms(other, model):
+            warn(
+                f"{name!r} predicts {model.adapter.response_name} and {other_name!r} {other.adapter.response_name}, "
+                "so their values cannot be compared. Bring them to one scale with pdprof.wrap(model, inverse=...)."
+            )
+            return
+        responses = [_responses(one) for one in (model, other)]
+        if responses[0] is not None and responses[1] is not None and not np.allclose(responses[0], responses[1]):
+            warn(
+                f"{name!r} and {other_name!r} have different links, so on the link scale their values cannot be "
+                'compared. Pass scale="response".'
+            )
+            return
+
+
+def _transforms(model: BoundModel, other: BoundModel) -> bool:
+    """Whether its formula transforms a column that the other predicts as it is, or in another form."""
+    own, theirs = model.adapter.fitted_response, other.adapter.fitted_response
+    if own is None or theirs is None or own.values is None or theirs.values is None or own.name == theirs.name:
+        return False
+    if len(own.sources) != 1 or not own.sources.keys() & {theirs.name, *theirs.sources}:
+        return False
+    is_same_rows = own.values.index.equals(theirs.values.index)
+    return not (is_same_rows and np.allclose(own.values, theirs.values))
+
+
+def _responses(model: BoundModel) -> Array | None:
+    """What two margins stand for, where margins are shown and the link is known."""
+    inverse = model.adapter.inverse_link
+    if model.scale != "link" or len(model.classes or []) > 2:
+        return None
+    return np.asarray(inverse(_MARGINS.copy())) if inverse else _MARGINS if model.adapter.is_identity else None
+
+
+def warn_of_unnamed_class(models: Mapping[Label, BoundModel | None]) -> None:
+    """A statsmodels formula gives the chance of False, and a function or a column beside it seldom does."""
+    unnamed = [name for name, model in models.items() if model is None or model.classes is None]
+    for name, model in models.items():
+        classes = model.classes if model and model.output is None else None
+        if unnamed and classes and len(classes) == 2 and classes != in_order(classes, None):
+            warn(
+                f"{name!r} gives the probability of {classes[1]!r}, so {listing(unnamed)} is read as that too. If it "
+                f"is the probability of {classes[0]!r}, pass that model as a function: lambda d: 1 - model.predict(d)."
+            )
+            return
