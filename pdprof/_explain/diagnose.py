@@ -59,7 +59,9 @@ def diagnose(
           of partial dependence and the accumulated profile).
         - ``linked_to``: the inputs that it cannot move without, as a tuple.
         - ``interacts_with``: for an interacting variable, the input that most changes its effect, or None.
-        - ``response_importance``: ``importance`` in the response's units, whatever the scale.
+        - ``response_importance``: ``importance`` in the response's units, whatever the scale, and counting the
+          rows that the curve leaves out: those where the variable is missing, or has a rare level.
+        - ``missing_effect``: how much higher the prediction is where it is missing; NaN for under five such rows.
         - ``rows_used``, where a `tolerance` is given.
 
     Examples
@@ -103,6 +105,7 @@ def diagnose_profiles(profiles: Profiles) -> pd.DataFrame:
         linked_to=labels([one.link.others if one.link else () for one in found]),
         interacts_with=labels([one.interacts_with for one in found]),
         response_importance=[one.response_importance for one in found],
+        missing_effect=[one.missing_effect for one in found],
     )
     if "rows_used" in profiles.dataset:
         table["rows_used"] = profiles.dataset["rows_used"].values

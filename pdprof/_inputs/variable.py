@@ -150,7 +150,7 @@ class Variable:
             return present
         warn(
             f"Column {self.label!r} has {len(present):,} levels, and only the {most} most frequent are "
-            "profiled. Raise the number with grid=, or list the levels there."
+            "profiled. In profile(), raise the number with grid=, or list the levels there."
         )
         kept = np.argsort([-counts[level] for level in present], kind="stable")[:most]
         return [present[index] for index in np.sort(kept)]

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from pdprof._errors import listing
-from pdprof._inputs.dtypes import is_numeric, to_numbers
-from pdprof._inputs.levels import factorise
+from pdprof._inputs.dtypes import is_numeric, looks_like_numbers, to_numbers
+from pdprof._inputs.levels import factorise, in_order
 from pdprof._models.outputs import as_offered
 from pdprof._stats.moments import Numbers
 
@@ -16,6 +16,11 @@ def observed_values(target: pd.Series, classes: list[Any] | None, shown: list[An
     """The target itself; or for a classifier, whether each row is of each class in `shown`."""
     name = "target" if target.name is None else f"target {target.name!r}"
     if classes is None or shown is None:
+        if not is_numeric(target) and not looks_like_numbers(target) and len(levels := factorise(target)[1]) == 2:
+            raise TypeError(
+                f"{name} holds {listing(levels)}, and nothing says which of them the predictions are the probability "
+                f"of. Say so, as in target=df[{target.name or 'y'!r}] == {in_order(levels, None)[1]!r}."
+            )
         return [to_numbers(target, name)]
     codes, levels = factorise(target)
     known = [as_offered(level, classes) for level in levels]

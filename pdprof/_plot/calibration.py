@@ -11,20 +11,21 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
 
+from pdprof._errors import warn
 from pdprof._plot.canvas import Canvas
 from pdprof._plot.key import Entries
-from pdprof._plot.legend import weight_name
 from pdprof._plot.looks import Looks, Pen, Where, combinations, names_along, title
 from pdprof._plot.options import Options
 from pdprof._plot.scales import Scale
 from pdprof._plot.sharing import set_up_x
 from pdprof._plot.strip import GREY, draw_strip, make_room, strip_handle, strip_inches
 from pdprof._plot.text import LITERAL, foreground, marker_size, wrapped
-from pdprof._plot.wording import band_name, known_response, response_name, units_note
+from pdprof._plot.wording import band_name, known_response, response_name, units_note, weight_name
 from pdprof._stats.arrays import Array
 from pdprof._stats.lorenz import weighted_quantiles
 
 _MOST_BINS = 300
+_ROUNDING = 1e-6  # what single precision keeps
 _HEADROOM = 0.3  # of the points' range: how far intervals may stretch the axis before they run off it
 _DODGE = 0.4  # of a bin, shared by the series in it
 
@@ -45,13 +46,13 @@ class _Series:
         def values(name: str) -> Array:
             return ds[name].values.astype(float) if name in ds else np.full(ds.sizes["bin"], np.nan)
 
-        weight = np.where(np.isnan(values("actual")), 0, np.nan_to_num(values("weight")))
+        weight = np.where(np.isnan(values("actual")), 0, np.fmax(values("weight"), 0))
         ends = values("actual_lower"), values("actual_upper")
         return cls(values("actual"), values("expected"), *ends, weight, ds["left"].notnull().values)
 
 
 def draw_calibration(ds: xr.Dataset, options: Options) -> Figure:
-    ds = _with_bins(ds)
+    ds = _with_own_intervals(_with_bins(ds))
     dims = [dim for dim in ("model", "output", "group") if dim in ds.dims]
     is_reliability = "variable" not in ds["bin"].attrs and ds.attrs.get("target_type") == "probability"
     # Series that share a panel share its bars of weight, so groups get panels of their own.
@@ -89,6 +90,23 @@ def _with_bins(ds: xr.Dataset) -> xr.Dataset:
     return ds.isel(bin=is_shown.values)
 
 
+def _with_own_intervals(ds: xr.Dataset) -> xr.Dataset:
+    """Selecting and saving keep `ratio` the quotient of the two means. Arithmetic between results does not."""
+    if "actual_lower" not in ds:
+        return ds
+    is_broken = (ds["actual_lower"] > ds["actual_upper"]).any() or ("n" in ds and (ds["n"] < 0).any())
+    if "ratio" in ds:
+        actual, implied = ds["actual"], ds["ratio"] * ds["expected"]
+        is_broken |= (abs(actual - implied) > _ROUNDING * (abs(actual) + abs(ds["expected"]))).any()
+    if not is_broken:
+        return ds
+    warn(
+        "The intervals are left out: the calibration was changed after they were computed, as by arithmetic, "
+        "averaging or rounding, so they no longer belong to its values. Make it again with the groups that you want."
+    )
+    return ds.drop_vars(["actual_lower", "actual_upper"])
+
+
 @dataclass(frozen=True)
 class _Chart:
     ds: xr.Dataset
@@ -118,8 +136,8 @@ class _Chart:
         )
 
     def actual_name(self) -> str:
-        has_interval = "actual_lower" in self.ds
-        return f"actual ({band_name(self.ds.attrs.get('ci'), 'rows', '')})" if has_interval else "actual"
+        units = "clusters" if "cluster" in self.ds.attrs else "rows"
+        return f"actual ({band_name(self.ds.attrs.get('ci'), units, '')})" if "actual_lower" in self.ds else "actual"
 
     def names(self) -> dict[str, list[str]]:
         return {dim: names_along(self.ds, dim, self.options.labels) for dim in self.looks.listed}

@@ -37,7 +37,7 @@ def read_effects(table: pd.DataFrame, options: Options, most_dodged: int) -> Eff
     codes, axes = _factorised(keys, by)
     ds = xr.Dataset(coords=coordinates(axes), attrs=attrs | {"by": ", ".join(by) or "given"})
     codes, ds, hue = _in_order(codes, ds, options, by)
-    values = _with_own_intervals(values.loc[codes.index])
+    values = _with_own_intervals(values.loc[codes.index], _is_difference_of_tables(table))
     dims = [dim for dim in ("model", "group", "output") if dim in codes and ds.sizes[dim] > 1]
     hue = hue or next((dim for dim in dims if ds.sizes[dim] <= most_dodged), None)
     in_rows = [dim for dim in _ROW if dim in codes]
@@ -138,14 +138,20 @@ def _in_order(
     return codes, ds, dims.get(options.hue or "")
 
 
-def _with_own_intervals(values: pd.DataFrame) -> pd.DataFrame:
+def _is_difference_of_tables(table: pd.DataFrame) -> bool:
+    """An estimate from no rows, or fewer."""
+    return "n" in table and bool(((table["n"] <= 0) & table["estimate"].notna()).any())
+
+
+def _with_own_intervals(values: pd.DataFrame, is_changed: bool) -> pd.DataFrame:
     if not {"lower", "upper"} <= set(values.columns):
         return values[["estimate"]]
     slack = 1e-9 * values["estimate"].abs()
-    if ((values["lower"] > values["estimate"] + slack) | (values["upper"] < values["estimate"] - slack)).any():
+    is_outside = (values["lower"] > values["estimate"] + slack) | (values["upper"] < values["estimate"] - slack)
+    if is_changed or is_outside.any():
         warn(
-            "The intervals are left out: some do not hold their estimate, so the table was changed after they were "
-            "computed. To compare models or groups, use effects(..., versus=)."
+            "The intervals are left out: the table was changed after they were computed, so they no longer belong to "
+            "its estimates. To compare models or groups, use effects(..., versus=)."
         )
         return values[["estimate"]]
     return values

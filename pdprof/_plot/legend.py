@@ -15,7 +15,7 @@ from pdprof._plot.options import Labels, Options
 from pdprof._plot.scales import Scale
 from pdprof._plot.strip import GREY, strip_handle
 from pdprof._plot.text import foreground, marker_size
-from pdprof._plot.wording import Attrs, band_name
+from pdprof._plot.wording import band_name, weight_name
 from pdprof._result.band import MEANING, meaning
 
 _KIND_NAMES = {"partial": "partial dependence", "local": "local dependence", "accumulated": "accumulated local effect"}
@@ -108,9 +108,3 @@ def _marks_of_rows(ds: xr.Dataset, looks: Looks, labels: Labels) -> Entries:
     if "weight" in ds:
         entries.append((strip_handle(), f"bars: {weight_name(ds.attrs, labels)}"))
     return entries
-
-
-def weight_name(attrs: Attrs, labels: Labels) -> str:
-    unnamed = {"exposure": "exposure", "weights": "row weight"}
-    names = [word if attrs[role] == "given" else labels(attrs[role]) for role, word in unnamed.items() if role in attrs]
-    return " × ".join(names) or "rows"

@@ -20,6 +20,7 @@ from pdprof._plot.options import Labels, Options
 from pdprof._plot.page import is_themed
 from pdprof._plot.sharing import drawn_on
 from pdprof._plot.text import LITERAL, foreground, marker_size, shortened
+from pdprof._plot.wording import weight_name
 from pdprof._result.labels import as_text
 from pdprof._stats.arrays import Array
 
@@ -84,7 +85,8 @@ def names_along(ds: xr.Dataset, dim: str, labels: Labels = _NO_LABELS) -> list[s
     texts = labels_along(ds, dim, labels)
     if dim == "group" and "share" in ds and ds["share"].size == len(texts):
         shares = [f"{share:.0%}" if share >= 0.01 else "under 1%" for share in ds["share"].values.ravel()]
-        return [f"{text} ({share} of rows)" for text, share in zip(texts, shares, strict=True)]
+        whole = weight_name(ds.attrs, labels)
+        return [f"{text} ({share} of {whole})" for text, share in zip(texts, shares, strict=True)]
     if dim == "group" and (columns := _by_columns(ds)):
         by_column = zip(*(names_along(ds, column, labels) for column in columns), strict=True)
         wholes = np.atleast_1d(ds[dim].values).tolist()

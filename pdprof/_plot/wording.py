@@ -16,8 +16,8 @@ _LINKS = {"logit": "log odds", "log": "log scale"}
 def band_name(ci: float | None, uncertainty: str, source: str) -> str:
     """Such as "95%, rows only, model fixed" or "95%, 100 refits"."""
     level = f"{ci * 100:g}%" if ci and not np.isnan(ci) else "interval"
-    if uncertainty == "rows":
-        return f"{level}, rows only, model fixed"
+    if uncertainty in ("rows", "clusters"):
+        return f"{level}, {uncertainty} only, model fixed"
     return f"{level}, {source or ('error of the fitted model' if uncertainty else 'source not recorded')}"
 
 
@@ -69,3 +69,9 @@ def value_name(ds: xr.Dataset, labels: Labels, is_effect: bool) -> str:
     if is_effect and "centered" not in ds.coords:
         start = "effect on "
     return start + prediction_name(ds.attrs, labels, output) + units_note(ds.attrs)
+
+
+def weight_name(attrs: Attrs, labels: Labels) -> str:
+    unnamed = {"exposure": "exposure", "weights": "row weight"}
+    names = [word if attrs[role] == "given" else labels(attrs[role]) for role, word in unnamed.items() if role in attrs]
+    return " × ".join(names) or "rows"

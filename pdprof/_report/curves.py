@@ -14,8 +14,9 @@ from pdprof._explain.profile.run import run_profile
 from pdprof._explain.regions.run import Limits, run_regions
 from pdprof._inputs.dtypes import has_levels
 from pdprof._inputs.frame import Label, column
-from pdprof._inputs.groups import keys_of
+from pdprof._inputs.groups import by_group, keys_of
 from pdprof._inputs.levels import in_order
+from pdprof._inputs.line import Line
 from pdprof._inputs.unstructured import unstructured_content
 from pdprof._inputs.variable import GridRule
 from pdprof._models.delta import has_covariance, usable_covariance
@@ -27,6 +28,7 @@ from pdprof._result.reading import one_variable
 from pdprof._run.drawing import sampled
 from pdprof._run.setup import Setup
 from pdprof._run.survey import survey
+from pdprof._stats.weighted_values import WeightedValues
 
 _MOST_LEVELS_COMPARED = 6
 _MOST_LEVELS_DRAWN = 30
@@ -84,9 +86,20 @@ class Shown:
                 points[label] = kept
         return cls(replace(setup, labels=list(points)), points, withheld)
 
-    def profiles(self, tolerance: float | None) -> xr.Dataset:
+    def profiles(self, tolerance: float | None) -> list[xr.Dataset]:
+        """Those by group, if any, and then the others."""
+        is_split = {label: _draws_groups(self.setup) and self._varies_in_each_group(label) for label in self.points}
+        parts = [(self.setup, True), (ungrouped(self.setup), False)]
+        setups = [replace(one, labels=[x for x in self.points if is_split[x] == split]) for one, split in parts]
+        return [self._profiles(setup, tolerance) for setup in setups if setup.labels]
+
+    def _varies_in_each_group(self, label: Label) -> bool:
+        """If not, as for the column that makes the groups, a group's accumulated profile would be a level 0."""
+        rows = self.setup.table.rows
+        return min(by_group(rows, lambda members: column(rows.frame, label).iloc[members].nunique()).values()) > 1
+
+    def _profiles(self, setup: Setup, tolerance: float | None) -> xr.Dataset:
         """All three kinds for one model by itself; where curves are compared or have a band, the accumulated one."""
-        setup = self.setup if _draws_groups(self.setup) else ungrouped(self.setup)
         models = setup.models
         has_band = any(model.fits for model in models) and all(map(has_interval, models))
         request = Request(("accumulated",), grid=self.points, tolerance=tolerance, warns_of_links=False)
@@ -95,19 +108,19 @@ class Shown:
         elif len(models) == 1 and not setup.table.roles.by:
             request = replace(request, kinds=("partial", "local", "accumulated"), support=True)
         found = run_profile(setup, request).dataset
-        # The mean at "missing" may rest on a single row, and so may a group's at any point.
-        found = found.drop_vars("yhat_missing", errors="ignore")
+        if "yhat_missing" in found:
+            found["yhat_missing"] = found["yhat_missing"].where(found["n_missing"] >= LEAST_ROWS)
         is_safe = found["n"] >= LEAST_ROWS
         return found.assign({name: found[name].where(is_safe) for name in ("yhat", "lower", "upper") if name in found})
 
-    def effects(self, by_group: bool = False) -> pd.DataFrame:
+    def effects(self, is_grouped: bool = False) -> pd.DataFrame:
         """Each model by itself, since only some may have an interval."""
         tables = {}
         for index, name in enumerate(self.setup.model_names or [None]):
-            setup = only_model(self.setup if by_group else ungrouped(self.setup), index)
+            setup = only_model(self.setup if is_grouped else ungrouped(self.setup), index)
             own = [label for label in self.points if label in setup.models[0].columns]
             request = EffectsRequest(
-                ci=CONFIDENCE if has_interval(setup.models[0]) else None, levels=self._compared(own)
+                self._changes(own), ci=CONFIDENCE if has_interval(setup.models[0]) else None, levels=self._compared(own)
             )
             if own:
                 tables[name] = run_effects(replace(setup, labels=own), request)
@@ -116,6 +129,18 @@ class Shown:
         if sources := [one.attrs["uncertainty_source"] for one in tables.values() if "ci" in one.attrs]:
             table.attrs["uncertainty_source"] = "; ".join(dict.fromkeys(sources))
         return table[table["n"] >= LEAST_ROWS]
+
+    def _changes(self, labels: list[Label]) -> dict[Label, tuple[object, object]]:
+        """Where a number's quartiles tie, its outermost safe points, since an extreme is one row's own value."""
+        rows, changes = self.setup.table.rows, {}
+        for label in labels:
+            values = column(rows.frame, label)
+            if not (has_levels(values) or label in self.setup.categorical):
+                keys, usable = Line.of(values).read(values)
+                lower, upper = WeightedValues.of(keys[usable], rows.weights[usable], None).quantiles([0.25, 0.75])
+                if lower == upper:
+                    changes[label] = (self.points[label].iloc[0], self.points[label].iloc[-1])
+        return changes
 
     def _compared(self, labels: list[Label]) -> dict[Label, list[Label]]:
         """The commonest levels of each category."""

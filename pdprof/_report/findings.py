@@ -20,7 +20,7 @@ from pdprof._partitions import Table, open_table
 from pdprof._progress import Advance, progress_bar
 from pdprof._report.curves import Region, Shown, only_model, strengths, ungrouped
 from pdprof._report.fit import Fit, Scoring, assess
-from pdprof._report.privacy import LEAST_ROWS, OTHER, PooledGroups, RareLevels
+from pdprof._report.privacy import LEAST_ROWS, OTHER, PooledGroups, RareLevels, varies_in_enough_rows
 from pdprof._run.drawing import in_memory
 from pdprof._run.setup import Options, Setup
 from pdprof._run.target import with_known_target
@@ -54,7 +54,7 @@ class Findings:
     fit: Fit
     effects: pd.DataFrame | None
     effects_by_group: pd.DataFrame | None
-    profiles: xr.Dataset | None
+    profiles: list[xr.Dataset]
     regions: list[Region]
     strengths: xr.Dataset | None
     correlations: pd.DataFrame | None
@@ -81,6 +81,8 @@ def moving(ranked: list[Label], diagnoses: list[pd.DataFrame]) -> list[Label]:
 
 
 def gather(data: object, model: object, roles: Roles[object], options: Options, wishes: Wishes) -> Findings:
+    if isinstance(model, Mapping):  # a tuple would be taken for several levels of a table's index
+        model = {", ".join(map(str, name)) if isinstance(name, tuple) else name: one for name, one in model.items()}
     with recording() as warned, progress_bar(options.progress, "Report") as advance:
         findings = _gather(data, model, roles, replace(options, progress=False), wishes, advance)
     setup = findings.setup
@@ -121,7 +123,7 @@ def _gather(
 
     drawn = replace(judged, models=[one.on_scale(options.scale or "response") for one in judged.models])
     shown = Shown.of(drawn, moving(ranked, diagnoses), wishes.top)
-    profiles, effects = (shown.profiles(wishes.tolerance), shown.effects()) if shown.points else (None, None)
+    profiles, effects = (shown.profiles(wishes.tolerance), shown.effects()) if shown.points else ([], None)
     advance(0.2)
 
     screened = _ranked([one["heterogeneity"] for one in diagnoses])[:_MOST_SCREENED]
@@ -135,7 +137,7 @@ def _gather(
         ranked=ranked,
         fit=fit,
         effects=effects,
-        effects_by_group=shown.effects(by_group=True) if shown.points and groups.values is not None else None,
+        effects_by_group=shown.effects(is_grouped=True) if shown.points and groups.values is not None else None,
         profiles=profiles,
         regions=_regions(shown, judged, diagnoses, rare),
         strengths=strengths(ungrouped(judged), screened) if is_enough and len(screened) > 1 else None,
@@ -164,12 +166,14 @@ def _regions(shown: Shown, judged: Setup, diagnoses: list[pd.DataFrame], rare: R
 
 
 def _correlations(rows: Rows, ranked: list[Label]) -> pd.DataFrame | None:
+    rows = rows.weighted()
     columns = {label: column(rows.frame, label) for label in ranked}
-    numeric = [label for label, values in columns.items() if is_numeric(values) and values.nunique() > 1]
+    numeric = [label for label, values in columns.items() if is_numeric(values) and varies_in_enough_rows(values)]
     if len(numeric) < 2:
         return None
     matrix: pd.DataFrame = corr_r(rows.frame, numeric[:_MOST_CORRELATED], weights=rows.weights)
-    return matrix
+    present = np.array([columns[label].notna() for label in numeric[:_MOST_CORRELATED]], float)
+    return matrix.where(present @ present.T >= LEAST_ROWS)
 
 
 def _diagnosis(setup: Setup, wishes: Wishes) -> pd.DataFrame:

@@ -104,9 +104,8 @@ def render(findings: Findings, tables: dict[str, pd.DataFrame], title: str | Non
         effects_figure=_image(draw_effects(effects, Options(offscreen=True), None))
         if effects is not None and is_drawn
         else None,
-        hidden_outputs=0
-        if findings.profiles is None
-        else max(findings.profiles.sizes.get("output", 1) - _MOST_OUTPUTS, 0),
+        hidden_outputs=max([0, *(one.sizes.get("output", 1) - _MOST_OUTPUTS for one in findings.profiles)]),
+        has_all_kinds=any("kind" in one.dims for one in findings.profiles),
         regions=[(one, _figure(one.found)) for one in findings.regions],
         pairs=tables["interactions"].reset_index().to_dict("records") if "interactions" in tables else None,
         correlation_figure=None if correlations is None else _image(draw_correlations(correlations, "pearson", _SMALL)),
@@ -141,11 +140,8 @@ def _input(findings: Findings, label: Label) -> Input:
             size = row["response_importance"] if np.isfinite(row["response_importance"]) else row["importance"]
             with_whom = words.joined(named) if named else ""
             judgements.append(Judgement(str(name), size, rise, row["verdict"], with_whom, row["advice"]))
-    profiles = findings.profiles
-    is_drawn = profiles is not None and str(label) in profiles["variable"].values
-    return Input(
-        str(label), judgements, _figure(sealed(one_variable(profiles, label))) if profiles and is_drawn else None
-    )
+    drawn = [one for one in findings.profiles if str(label) in one["variable"].values]
+    return Input(str(label), judgements, _figure(sealed(one_variable(drawn[0], label))) if drawn else None)
 
 
 def _metrics(table: pd.DataFrame | None) -> TextTable | None:
@@ -168,8 +164,8 @@ def _by_group(table: pd.DataFrame | None) -> TextTable | None:
     names = _METRICS | ({"d2": "R²"} if table.attrs["loss"] == "squared" else {})
     metrics = [one for one in ("loss", "d2", "actual_over_expected", "coverage") if one in table.index.unique("metric")]
     cells = pd.Series([words.with_interval(row) for _, row in table.iterrows()], table.index)
-    wide = cells.unstack("metric", sort=False)[metrics].reset_index()
-    rows = wide.astype(str).to_numpy().tolist()
+    wide = cells.unstack("metric", sort=False)[metrics]
+    rows = [[*map(str, key), *texts] for key, texts in zip(wide.index, wide.to_numpy(), strict=True)]
     return TextTable(["Group", "Model", *(names[metric] for metric in metrics)], rows, labels=2)
 
 

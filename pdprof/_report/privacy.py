@@ -43,6 +43,11 @@ class RareLevels:
         return _QUOTED.sub(lambda match: "…" if match[2] in secret else match[0], text)
 
 
+def varies_in_enough_rows(values: pd.Series) -> bool:
+    """A correlation with a column that singles out one row tells that row's value in the other."""
+    return bool(values.value_counts().iloc[1:].sum() >= LEAST_ROWS)
+
+
 def safe_points(grid: Grid, rows: Rows, least: int = LEAST_ROWS) -> pd.Series:
     """The levels that have enough rows; or points on the line so far apart that enough rows lie near each."""
     nearest = grid.place(rows.frame).nearest
@@ -83,4 +88,5 @@ class PooledGroups:
         shown = [names[group] for group in np.sort(order[:kept])]
         labels = np.where(np.isin(np.arange(groups.count), order[:kept]), np.array(names, dtype=object), OTHER)
         values = pd.Categorical(labels[codes], list(dict.fromkeys([*shown, OTHER])))
-        return cls(pd.Series(values, rows.frame.index, name=", ".join(map(str, groups.names))), groups.count - kept)
+        name = ", ".join(map(str, groups.named_apart(["model"]).names))
+        return cls(pd.Series(values, rows.frame.index, name=name), groups.count - kept)

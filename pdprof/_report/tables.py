@@ -19,17 +19,30 @@ def tables_of(findings: Findings) -> dict[str, pd.DataFrame]:
         "validation": fit.validation,
         "comparison": fit.comparison,
         "validation_by_group": fit.by_group,
-        "calibration": None if fit.calibration is None else fit.calibration.to_dataframe().dropna(subset="n"),
+        "calibration": None if fit.calibration is None else _bins(fit.calibration),
         "importance": fit.importance,
         "diagnosis": diagnosis,
         "effects": findings.effects,
         "effects_by_group": findings.effects_by_group,
-        "profiles": None if findings.profiles is None else to_frame(findings.profiles).dropna(subset="yhat"),
+        "profiles": _points(findings.profiles) if findings.profiles else None,
         "regions": _regions(findings) if findings.regions else None,
         "interactions": None if findings.strengths is None else _strongest_pairs(findings.strengths, findings),
         "correlations": findings.correlations,
     }
     return {name: table for name, table in tables.items() if table is not None}
+
+
+def _bins(calibration: xr.Dataset) -> pd.DataFrame:
+    """The outer edges are the smallest and the largest single prediction, so they are left open."""
+    left, right = calibration["left"], calibration["right"]
+    opened = calibration.assign_coords(
+        left=left.where(left["bin"] > 0, -np.inf), right=right.where(right != right.max("bin"), np.inf)
+    )
+    return opened.drop_vars("label").to_dataframe().dropna(subset="n")
+
+
+def _points(profiles: list[xr.Dataset]) -> pd.DataFrame:
+    return pd.concat(map(to_frame, profiles), ignore_index=True).dropna(subset="yhat")
 
 
 def _regions(findings: Findings) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from pdprof._inputs.frame import Label
 from pdprof._models.outputs import Outputs
 from pdprof._report.findings import Findings, moving
 from pdprof._report.fit import CONFIDENCE
+from pdprof._stats.arrays import Array
 
 _LEADING = 3
 _MOST_NAMED = 5
@@ -87,18 +88,19 @@ def _predicted(findings: Findings) -> list[str]:
 
 
 def _groups(findings: Findings) -> list[str]:
-    table = findings.fit.by_group
-    if table is None or "actual_over_expected" not in table.index.unique("metric"):
+    totals = findings.fit.totals_by_group
+    if totals is None:
         return []
-    ratios = pd.DataFrame(table.xs("actual_over_expected", level="metric"))
-    off = ratios[(ratios["lower"] > 1) | (ratios["upper"] < 1)].reset_index()
-    if off.empty:
+    if totals.misses.empty:
         return ["In no group does the actual total clearly differ from the expected one."]
-    cells = [f"{row.iloc[0]} under {row['prediction']}, {with_interval(row)}" for _, row in off.iterrows()]
+    cells = [
+        f"{group}{'' if findings.setup.model_names is None else f' under {model}'}, {with_interval(row)}"
+        for (group, model), (_, row) in zip(totals.misses.index, totals.misses.iterrows(), strict=True)
+    ]
     rest = f"; and {len(cells) - _MOST_NAMED} more" if len(cells) > _MOST_NAMED else ""
     return [
-        f"Actual over expected differs from 1 in {len(off)} of {len(ratios)} checks by group, where chance gives one "
-        f"in twenty: {'; '.join(cells[:_MOST_NAMED])}{rest}."
+        f"{totals.name.capitalize()} differs from {totals.is_ratio:d} in {len(cells)} of {len(totals.table)} checks "
+        f"by group, where chance gives one in twenty: {'; '.join(cells[:_MOST_NAMED])}{rest}."
     ]
 
 
@@ -116,8 +118,13 @@ def _fit(findings: Findings) -> list[str]:
         said.append(
             _sentence(findings, f"{_subject(findings, name)} {how} on {where}: {symbol} is {with_interval(d2)}.")
         )
-    if not all(findings.is_out_of_fold):
-        said[-1] += " If a model was fitted on these same rows, it will do less well on new ones."
+        if (name, "coverage") in table.index:
+            coverage = with_interval(table.loc[(name, "coverage")])
+            said[-1] += f" The share of values at or below its predictions is {coverage}, and should be {loss[1]:g}."
+    in_sample = [index for index, is_out in enumerate(findings.is_out_of_fold) if not is_out]
+    if in_sample:
+        which = "it" if len(in_sample) == 1 else "a model"
+        said[in_sample[-1]] += f" If {which} was fitted on these same rows, it will do less well on new ones."
     return said
 
 
@@ -139,39 +146,53 @@ def _comparison(findings: Findings) -> list[str]:
 
 
 def _calibration(findings: Findings) -> list[str]:
-    found = findings.fit.calibration
-    if found is None:
+    fit, said = findings.fit, []
+    if fit.calibration is None or fit.strict_calibration is None:
         return []
-    return [
-        _sentence(findings, _calibrated(_subject(findings, name), found.isel(model=i)))
-        for i, name in enumerate(findings.names)
-    ]
+    for index, name in enumerate(findings.names):
+        verdict, is_off = _calibrated(fit.calibration.isel(model=index), fit.strict_calibration.isel(model=index))
+        text = f"{_subject(findings, name)} {verdict}"
+        if fit.totals and name in fit.totals.misses.index:
+            total = f"{fit.totals.name} is {with_interval(fit.totals.table.loc[[name]].iloc[0])}"
+            text = f"{text} In total, {total}." if is_off else f"{_subject(findings, name)} is off in total: {total}."
+        said.append(_sentence(findings, text))
+    return said
 
 
-def _calibrated(subject: str, found: xr.Dataset) -> str:
-    actual, expected, lower, upper = (
-        found[name].values.ravel() for name in ("actual", "expected", "actual_lower", "actual_upper")
-    )
-    known = np.isfinite(lower + upper + expected)
+def _misses(found: xr.Dataset) -> Array:
+    expected, lower, upper = (found[name].values.ravel() for name in ("expected", "actual_lower", "actual_upper"))
     slack = 1e-9 * np.abs(expected)
-    off = known & ((expected < lower - slack) | (expected > upper + slack))
-    bins = f"{off.sum()} of {known.sum()} bins"
-    if scipy.stats.binom.sf(off.sum() - 1, known.sum(), 1 - CONFIDENCE) > 1 - CONFIDENCE:
-        return (
-            f"{subject} shows no clear miscalibration: it misses the actual mean's interval in {bins}, as chance may."
-        )
+    return np.asarray((expected < lower - slack) | (expected > upper + slack))
+
+
+def _calibrated(found: xr.Dataset, strict: xr.Dataset) -> tuple[str, bool]:
+    """It is miscalibrated if it misses more bins than chance would, or one by more than chance would."""
+    off, far_off, known = _misses(found), _misses(strict), int(found["actual_lower"].notnull().sum())
+    if not known:
+        return "has too few independent rows in its bins for a test of calibration.", False
+    bins = f"{off.sum()} of {known} bins"
+    # Bins that share clusters miss together, so their number tells nothing.
+    are_many = scipy.stats.binom.sf(off.sum() - 1, known, 1 - CONFIDENCE) <= 1 - CONFIDENCE
+    if not (far_off.any() or (are_many and "cluster" not in found.attrs)):
+        return f"shows no clear miscalibration: it misses the actual mean's interval in {bins}, as chance may.", False
+    actual, expected = (found[name].values.ravel() for name in ("actual", "expected"))
     worst = np.argmax(np.where(off, np.abs(actual - expected), -1))
     return (
-        f"{subject} is miscalibrated: it misses the actual mean's interval in {bins}. At worst it predicts "
+        f"is miscalibrated: it misses the actual mean's interval in {bins}. At worst it predicts "
         f"{number(expected[worst], 4)} where the actual mean is {number(actual[worst], 4)}."
-    )
+    ), True
 
 
 def _effects(findings: Findings) -> list[str]:
-    leading = moving(findings.ranked, findings.diagnoses)[:_LEADING]
+    measured = [one for one in moving(findings.ranked, findings.diagnoses) if one not in findings.having("unknown")]
+    leading, skipped = measured[:_LEADING], [one for one in findings.setup.inputs if one not in findings.ranked]
+    said = [f"Not examined: {joined(skipped)}."] if skipped else []
     if not leading:
-        return ["No input moves the predictions."]
-    said = [f"The predictions move most with {joined(leading)}."]
+        is_known = not findings.having("unknown")
+        return [*said, *[f"No input{' examined' if skipped else ''} moves the predictions."] * is_known]
+    start = "Of the inputs examined, the" if skipped else "The"
+    said.append(f"{start} predictions move most with {joined(leading)}.")
+    said += filter(None, (_where_missing(findings, label) for label in leading))
     table = findings.effects
     if table is None or set(table.index.names) - {"model", "variable", "contrast"}:
         return said
@@ -184,9 +205,9 @@ def _effects(findings: Findings) -> list[str]:
         else "prediction"
     )
     for label in leading:
-        own = rows[rows["variable"] == label]
+        own = rows[(rows["variable"] == label) & rows["estimate"].notna()]
         if len(own) and label not in findings.having("linked"):
-            contrast = own.loc[own["estimate"].abs().fillna(0).idxmax(), "contrast"]
+            contrast = own.loc[own["estimate"].abs().idxmax(), "contrast"]
             amounts = [
                 with_interval(row) + (f" in {row['model']}" if "model" in row else "")
                 for _, row in own[own["contrast"] == contrast].iterrows()
@@ -195,12 +216,25 @@ def _effects(findings: Findings) -> list[str]:
     return said
 
 
+def _where_missing(findings: Findings, label: Label) -> str | None:
+    shifts = {
+        name: shift
+        for name, diagnosis in zip(findings.names, findings.diagnoses, strict=True)
+        if math.isfinite(shift := diagnosis["missing_effect"].to_dict().get(label, math.nan))
+    }
+    if not any(shifts.values()):
+        return None
+    is_one = findings.setup.model_names is None
+    amounts = joined(number(shift, 2) + ("" if is_one else f" in {name}") for name, shift in shifts.items())
+    return f"{label}, where it is missing: the prediction differs from that at its known values by about {amounts}."
+
+
 def _verdicts(findings: Findings) -> list[str]:
     meanings = {
         "unknown": "Nothing could be measured for {}: the model predicts NaN or infinity for some rows.",
         "linked": "Other inputs determine {}, so a curve or an effect of one alone means little.",
         "varies": "The effect of {} differs from row to row, so one curve or number is only an average.",
-        "differ": "For {}, partial dependence rests on rows that do not occur; read the accumulated profile.",
+        "differ": "For {}, partial dependence and the accumulated profile differ; read the accumulated one.",
     }
     said = [
         meaning.format(joined(labels)) for verdict, meaning in meanings.items() if (labels := findings.having(verdict))

@@ -83,7 +83,7 @@ class Study:
 def role_settings(table: Table) -> dict[str, object]:
     """The column of each role that the call has, or "given" for values."""
     settings: dict[str, object] = {}
-    for role in ("weights", "exposure", "target"):
+    for role in ("weights", "exposure", "target", "cluster"):
         if getattr(table.roles, role) is not None:
             settings[role] = _source(role, getattr(table.named, role))
     sources = [_source("by", label) for label in table.named.by]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -39,6 +40,7 @@ def calibration(
     bins: int | Iterable[object] = 10,
     by: PerRow | None = None,
     ci: float | None = 0.95,
+    cluster: PerRow | None = None,
     min_rows: int = 1,
     weights: PerRow | None = None,
     exposure: PerRow | None = None,
@@ -61,7 +63,9 @@ def calibration(
         So many bins of equal weight; fewer if equal values, which stay together, do not allow that.
         A bin holds its right edge. Rows beyond given edges get a bin at either end.
     ci : float or None
-        The level of the interval for each bin's actual value. It takes the rows to be independent.
+        The level of the interval for each bin's actual value.
+    cluster : column label, array or Series
+        Subjects, sites or blocks of time, where their rows are not independent. It changes the intervals only.
     min_rows : int
         A bin with fewer rows, over all groups, joins its neighbour; such categories are pooled as "(other)".
     categorical : label or list of labels
@@ -90,9 +94,14 @@ def calibration(
     wanted = read_bins(bins)
     if lists_targets(data, var):
         raise TypeError(f"var={var!r} lists columns, and the rows are binned by one. Call calibration for each.")
-    roles = Roles.given(weights=weights, by=by, target=target, exposure=exposure, var=var)
+    roles = Roles.given(weights=weights, by=by, target=target, exposure=exposure, var=var, cluster=cluster)
     table, predictions = Predictions.open(data, pred, roles, features, output, progress)
     table, reader = Reader.of(table, predictions, None, seed)
+    if cluster is not None and reader.sample is not None:
+        raise ValueError(
+            f"cluster= needs the rows together, and the limit for a Dask frame is {len(reader.sample):,}. Pass a "
+            "sample of whole clusters."
+        )
     usual = ChosenLoss.of("brier" if exposure is None else "poisson", [], has_exposure=False)
     gathering = _Gather(reader, _is_categorical(table, categorical), usual)
     found = run(table, [gathering], "Predicting")[gathering]
@@ -208,12 +217,13 @@ class _Binning(Task[_Summed, _Summed]):
         return self.sums(self.reader.read(chunk)[0])
 
     def sums(self, rows: Usable) -> _Summed:
-        found, weights = {}, rows.weights / self.unit
+        found, weights, clusters = {}, rows.weights / self.unit, rows.clusters()
+        summed = BinSums.of if clusters is None else partial(BinSums.of_clusters, clusters=clusters)
         for (prediction, output), slots in self.slots.items():
             places, extent = slots.place(_binned_by(rows, prediction, output))
             cells, shape = rows.groups * len(slots) + places, (self.reader.groups.count, len(slots))
             values = rows.observed[:, output], rows.predicted[prediction, :, output]
-            found[prediction, output] = BinSums.of(self.target, *values, weights, cells, shape), extent
+            found[prediction, output] = summed(self.target, *values, weights, cells, shape), extent
         return found
 
     def described(

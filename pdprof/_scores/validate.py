@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from pdprof._errors import check_choice, check_confidence, listing, warn
-from pdprof._inputs.levels import codes_in, factorise, in_order
 from pdprof._inputs.roles import Roles
 from pdprof._progress import Advance, progress_bar
 from pdprof._result.labels import as_plain
@@ -189,7 +188,7 @@ def _assess_groups(reader: Reader, found: _Found, loss: Loss, assessment: Assess
         elif rows is None or scored is None:
             unscored.add(reader.target, "has no usable row", group)
         else:
-            clusters = None if assessment.level is None else _clusters(rows)
+            clusters = None if assessment.level is None else rows.clusters()
             blocks[index] = assessment.of(scored, clusters, advance)
             if assessment.level is not None and (len(rows) < 2 or (clusters is not None and not np.ptp(clusters))):
                 unsure.add("there is", "one row only" if clusters is None else "one cluster only", group)
@@ -220,14 +219,3 @@ def _warn_of_few_events(reader: Reader, rows_of: dict[int, Usable]) -> None:
             f"Do not rely on the intervals{where}: {reader.target} has fewer than {_FEWEST_EVENTS} events, or rows "
             "without one. Score more rows together."
         )
-
-
-def _clusters(rows: Usable) -> Array | None:
-    """Numbered in the order of their labels, which the order of the rows cannot change."""
-    labels = rows.rows.roles.cluster
-    if labels is None:
-        return None
-    codes, levels = factorise(labels)
-    if (codes < 0).any():
-        raise ValueError(f"cluster is missing in {(codes < 0).sum():,} rows. Give each a label, or drop those rows.")
-    return codes_in(labels, in_order(levels, None))

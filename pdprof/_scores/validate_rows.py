@@ -7,6 +7,7 @@ import numpy as np
 
 from pdprof._errors import check_count
 from pdprof._inputs.groups import Groups
+from pdprof._inputs.levels import codes_in, factorise, in_order
 from pdprof._inputs.rows import Rows, sample_positions
 from pdprof._partitions import Table
 from pdprof._run.loop import Chunk, run
@@ -50,6 +51,16 @@ class Usable(Summary):
             self.rows.merge(other.rows),
             np.concatenate([self.positions, other.positions]),
         )
+
+    def clusters(self) -> Array | None:
+        """Numbered in the order of their labels, which the order of the rows cannot change."""
+        labels = self.rows.roles.cluster
+        if labels is None:
+            return None
+        codes, levels = factorise(labels)
+        if lacking := int((codes < 0).sum()):
+            raise ValueError(f"cluster is missing in {lacking:,} rows. Give each a label, or drop those rows.")
+        return codes_in(labels, in_order(levels, None))
 
     def by_group(self) -> dict[int, Self]:
         if not self.groups.any():
@@ -105,6 +116,12 @@ class Reader:
         return usable, self._tally(usable, lacking)
 
     def _values(self, rows: Rows) -> tuple[Array, Array]:
+        shown, classes = self.predictions.shown_classes or [], self.predictions.classes or []
+        if self.loss is not None and 1 < len(shown) < len(classes):
+            raise ValueError(
+                f"output= names {len(shown)} of the {len(classes)} classes, whose probabilities do not add up to 1. "
+                "Name one, to score it against the rest, or leave output out to score them all."
+            )
         actual, predicted = self.predictions.read_outputs(rows)
         for index, outputs in enumerate(predicted):
             if len(outputs) != len(actual):

@@ -56,6 +56,9 @@ class Assessment:
             is_signed = rows.observed.min() < 0 or rows.predicted.min() < 0
             ranges = RANGES if is_signed else RANGES | {"actual_over_expected": (0.0, np.inf)}
             least, most = np.tile([ranges[name] for name in resampled], (len(estimate), 1)).T
+            for index in np.flatnonzero((centre >= most - _ROUNDING) | (centre <= least + _ROUNDING)):
+                unseen = _unseen(resampled[index % len(resampled)], rows, clusters, self.level)
+                lower[index], upper[index] = centre[index] - unseen, centre[index] + unseen
             found = [sampling.se, np.maximum(lower, least), np.minimum(upper, most)]
         block = np.full((*estimate.shape, len(self.columns)), np.nan)
         block[..., 0] = estimate
@@ -98,3 +101,19 @@ class Assessment:
 def _rounding(metric: str, value: float) -> float:
     """The losses have the target's units, and the other metrics have none."""
     return _ROUNDING * (abs(value) if metric in ("loss", "null_loss") else max(abs(value), 1))
+
+
+def _unseen(metric: str, rows: Scored, clusters: Array | None, level: float) -> float:
+    """How far a metric may be from an end of its range at which every resample lies.
+
+    It is the exact bound for a share of which no case was seen: among rows, or among pairs that share no row.
+    """
+    if metric not in ("coverage", "auc", "gini"):
+        return 0.0
+    trials = 1 / (rows.shares**2).sum()
+    if metric != "coverage":
+        trials = min(trials / 2, len(rows) - np.unique(rows.observed, return_counts=True)[1].max())
+    if clusters is not None:
+        trials = min(trials, len(np.unique(clusters)))
+    least, most = RANGES[metric]
+    return float((most - least) * (1 - ((1 - level) / 2) ** (1 / max(trials, 1))))

@@ -1,6 +1,6 @@
 """Actual against expected in bins, with an interval that holds for counts, amounts and rare events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from math import comb
 from typing import Self
@@ -51,12 +51,13 @@ class BinSums(Summary):
     """
 
     n: Array
-    events: Array  # rows with y above 0
+    units: Array  # that are independent: rows, or clusters
+    events: Array  # units with y above 0
     weight: Array
     actual: Array
     expected: Array
     base: Array  # Σ b
-    squared_weights: Array  # Σ w²·(1 − y) and Σ w²·y, along a first axis
+    squared_weights: Array  # Σ (w·(1 − y))² and Σ (w·y)², along a first axis
     squares: Array  # Σ e^(2 − k)·b^k, along a first axis k
     cubes: Array  # likewise
 
@@ -71,16 +72,29 @@ class BinSums(Summary):
         error, base = weights * (observed - predicted), np.abs(expected) if target is Target.AMOUNT else weights
         squares = [error * error, error * base, base * base]
         return cls(
-            n=total(None),
+            n=(counts := total(None)),
+            units=counts,
             events=total(observed > 0),
             weight=total(weights),
             actual=total(actual),
             expected=total(expected),
             base=total(base),
-            squared_weights=np.array([total(weights * (weights - actual)), total(weights * actual)]),
+            squared_weights=np.array([total((weights - actual) ** 2), total(actual**2)]),
             squares=np.array([total(square) for square in squares]),
             cubes=np.array([*(total(square * error) for square in squares), total(squares[2] * base)]),
         )
+
+    @classmethod
+    def of_clusters(
+        cls, target: Target, observed: Array, predicted: Array, weights: Array, cells: Array, shape: tuple[int, int],
+        clusters: Array,
+    ) -> Self:  # fmt: skip
+        """A cluster's rows in a bin count as one row, with their weight and their means."""
+        _, first, unit = np.unique(cells * (clusters.max() + 1) + clusters, return_index=True, return_inverse=True)
+        weight = np.bincount(unit, weights)
+        means = (np.bincount(unit, weights * values) / weight for values in (observed, predicted))
+        sums = cls.of(target, next(means), next(means), weight, cells[first], shape)
+        return replace(sums, n=np.bincount(cells, minlength=sums.n.size).reshape(shape))
 
     def merge(self, other: Self) -> Self:
         return type(self)(**{name: sums + getattr(other, name) for name, sums in vars(self).items()})
@@ -117,8 +131,8 @@ class BinSums(Summary):
 
     def _freedom(self) -> Array:
         """Rows of uneven size count as fewer. A single row tells nothing of the scatter."""
-        effective = np.fmin(divide(self.base**2, self.squares[2]), self.n)
-        return np.where(self.n > 1, np.maximum(effective - 1, 1), np.nan)
+        effective = np.fmin(divide(self.base**2, self.squares[2]), self.units)
+        return np.where(self.units > 1, np.maximum(effective - 1, 1), np.nan)
 
     def _of_binary(self, tail: float) -> tuple[Array, Array]:
         """A beta distribution with the bin's mean and variance, after adding half a row of each class.
@@ -156,7 +170,7 @@ class BinSums(Summary):
         tails = np.where(self.events > 0, np.maximum(widened, np.finfo(float).tiny), tail)
         shape, scale = divide(total**2, variance), divide(variance, total)
         ends = scipy.stats.gamma.ppf(tails, shape) * scale, scipy.stats.gamma.isf(tails, shape) * scale
-        is_exact = (variance == 0) & (self.n > 1)
+        is_exact = (variance == 0) & (self.units > 1)
         return np.where(is_exact, total, ends[0]), np.where(is_exact, total, ends[1])
 
 

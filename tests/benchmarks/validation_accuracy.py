@@ -6,7 +6,7 @@ python -m tests.benchmarks.validation_accuracy [SAMPLES]
 import sys
 import warnings
 
-from tests.scores.simulations import DESIGNS, bin_coverage, false_verdicts, metric_coverage
+from tests.scores.simulations import DESIGNS, bin_coverage, clustered_bin_coverage, false_verdicts, metric_coverage
 
 ROWS, BINNED_ROWS = 1_000, 2_000
 
@@ -21,10 +21,12 @@ if __name__ == "__main__":
     print(f"{samples} samples of {ROWS} rows, or {BINNED_ROWS} for bins; percentages, from lowest to highest")
     for name, design in DESIGNS.items():
         bins = bin_coverage(design, samples, BINNED_ROWS)
+        clustered = clustered_bin_coverage(design, samples, BINNED_ROWS, 40)
         found = {
             "metrics covered": spread(metric_coverage(design, samples, ROWS, 500_000)),
             "differences covered": spread(metric_coverage(design, samples, ROWS, 500_000, paired=True)),
             "bins covered": f"{100 * bins.mean():.1f} ({spread(bins)})",
+            "bins covered on 40 clusters": f"{100 * clustered.mean():.1f} ({spread(clustered)})",
             "false verdicts": spread(false_verdicts(design, samples, ROWS)),
             "on 40 clusters": spread(false_verdicts(design, samples, ROWS, 40)),
             "on 10 clusters": spread(false_verdicts(design, samples, ROWS, 10)),

@@ -8,6 +8,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.svm import LinearSVC
 
 import pdprof
+from pdprof import PdprofWarning
 from tests.plain import Counting, close, curves, one_hot, r_table
 from tests.simulations import DESIGNS, is_diagnosed, wrong_verdicts
 
@@ -150,3 +151,27 @@ def test_a_tolerance_spares_rows_and_keeps_the_verdicts():
     assert table.interacts_with["x"] == "u"
     assert table.rows_used.max() < len(df) / 2
     assert sum(model.batches) < 3 * 51 * len(df) / 5
+
+
+@pytest.mark.parametrize(("share", "slope", "jump"), [(0.3, 0, 5), (0.95, 2, 0)])
+def test_rows_with_gaps_count_in_the_size(share, slope, jump):
+    df = pd.DataFrame(np.random.default_rng(0).normal(size=(2, 1000)).T, columns=["a", "b"])
+    df["b"] = df.b.mask(df.index < 1000 * share)
+
+    def term(d):
+        return slope * d.b.fillna(0) + jump * d.b.isna()
+
+    row = df.explain.diagnose(lambda d: d.a + term(d)).loc["b"]
+    assert row.response_importance == pytest.approx(term(df).std(ddof=0))
+    assert row.missing_effect == pytest.approx(jump - slope * df.b.mean())
+    assert ("its gaps, where the prediction is about 5 higher" in row.advice) == bool(jump)
+
+
+def test_levels_that_are_not_profiled_count_in_the_size():
+    rng = np.random.default_rng(0)
+    df = pd.DataFrame({"a": rng.normal(size=1000), "z": pd.Categorical(rng.integers(0, 120, 1000))})
+    rare = df.z.value_counts().index[-40:]
+    with pytest.warns(PdprofWarning, match="120 levels"):
+        row = df.explain.diagnose(lambda d: d.a + 5 * d.z.isin(rare)).loc["z"]
+    assert row.response_importance == pytest.approx(5 * df.z.isin(rare).std(ddof=0))
+    assert "includes rare levels" in row.advice

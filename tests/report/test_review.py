@@ -125,3 +125,80 @@ def test_a_penalised_fit_has_effects_without_intervals(frame):
     page = data.explain.report(smf.logit("won ~ x + w", data).fit_regularized(alpha=20, disp=0), top=1)
     assert "se" not in page.tables["effects"]
     assert "Model report: Logit" in page.html
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"a": rng.normal(size=600), "b": rng.normal(size=600), "g": rng.choice(["p", "q"], 600)})
+    return data.assign(y=10 + 3 * data.a + rng.normal(size=600))
+
+
+def true(d):
+    return 10 + 3 * d.a
+
+
+def findings(data, model, **options):
+    return text_of(data.explain.report(model, **{"target": "y", "features": ["a"], **options}).html)
+
+
+def test_one_gross_miss_is_miscalibration(table):
+    assert "shows no clear miscalibration" in findings(table, true)
+    text = findings(table, lambda d: true(d) + 20 * (d.a > 1.5))
+    assert "is miscalibrated: it misses the actual mean's interval in 2 of 10 bins" in text
+    gap = (table.y - true(table) - 20 * (table.a > 1.5)).mean()
+    assert f"In total, actual less expected is −{-gap:.2f}" in text  # one y is negative
+
+
+def test_clusters_are_no_miscalibration(table):
+    site = table.index // 20
+    data = table.assign(site=site, a=table.a.to_numpy()[site])
+    data["y"] = true(data) + table.b.to_numpy()[-site] + table.b / 5
+    assert "is miscalibrated" in findings(data, true)
+    assert "shows no clear miscalibration" in findings(data, true, cluster="site")
+
+
+def test_a_target_of_both_signs_is_checked_by_differences(table):
+    data = table.assign(y=table.y - 10 + np.where(table.g == "p", 2, -2))
+    text = findings(data, lambda d: 3 * d.a, by="g")
+    gap = (data.y - 3 * data.a)[data.g == "p"].mean()
+    assert (
+        f"less expected differs from 0 in 2 of 2 checks by group, where chance gives one in twenty: p, {gap:.2f}"
+        in text
+    )
+    assert "Actual / expected" not in text
+
+
+def test_no_extreme_or_lone_row_can_be_read_off(table):
+    data = table[["a", "y"]].assign(gain=np.where(table.index < 90, table.index + 1, 0), chief=1 * (table.index == 7))
+    data.loc[3, "gain"] = 987_654
+    page = data.explain.report(lambda d: true(d) + np.log1p(d.gain) + d.chief, target="y")
+    assert "987654" not in text_of(page.html) + page.tables["effects"].to_csv()
+    assert sorted(page.tables["correlations"]) == ["a", "gain"]
+    assert "label" not in page.tables["calibration"]
+    assert page.tables["calibration"][["left", "right"]].to_numpy().ravel()[[0, -1]].tolist() == [-np.inf, np.inf]
+
+
+def test_what_gaps_do_is_ranked_and_said(table):
+    data = table.assign(b=table.b.mask(table.index < 180))
+    text = findings(data, lambda d: d.a + 5 * d.b.isna(), features=["a", "b"])
+    assert "move most with b and a." in text
+    assert "b, where it is missing: the prediction differs from that at its known values by about 5." in text
+
+
+@pytest.mark.parametrize("name", ["g", "model", "loss", "n"])
+def test_the_column_of_the_groups_is_drawn_without_them(table, name):
+    models = {("with", 1): lambda d: true(d) + 5 * (d[name] == "p"), "without": true}
+    page = table.rename(columns={"g": name}).explain.report(models, target="y", by=name, features=["a", name])
+    points = page.tables["profiles"].query("variable == @name and model == 'with, 1'")
+    close(np.diff(points.yhat), -5)
+
+
+def test_findings_speak_only_of_the_inputs_examined(table):
+    text = findings(table, true, var="b", features=["a", "b"])
+    assert "Not examined: a. No input examined moves the predictions." in text
+
+
+def test_a_quantile_is_judged_by_its_coverage(table):
+    text = findings(table, true, loss=("quantile", 0.9))
+    assert f"at or below its predictions is {(table.y <= true(table)).mean():.3f}" in text

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn import metrics
 
 import pdprof
@@ -122,3 +122,18 @@ def bin_coverage(design, samples, rows):
     drawn = design.draw(np.random.default_rng(0), samples * rows).assign(run=_runs(samples, rows))
     ds = pdprof.calibration(drawn, drawn["mean"] / MISS, "y", by="run", progress=False, **design.options)
     return ((ds.lower <= MISS) & (ds.upper >= MISS)).mean("group").values
+
+
+def clustered_bin_coverage(design, samples, rows, clusters):
+    """By bin, where the rows of a cluster share a level that no prediction sees, and half of their prediction's."""
+    rng = np.random.default_rng(0)
+    cluster = np.arange(samples * rows) // (rows // clusters)
+    level, place = rng.normal(size=(2, cluster[-1] + 1))[:, cluster]
+    drawn = design.draw(rng, samples * rows, 0.5 * (level + place) - 0.125).assign(run=_runs(samples, rows))
+    expected = drawn["mean"] * np.exp(0.5 * place)
+    if design.loss == "log":
+        nodes, weights = np.polynomial.hermite_e.hermegauss(12)
+        expected = expit((logit(drawn["mean"].to_numpy()) + 0.5 * place - 0.125)[:, None] + 0.5 * nodes) @ weights
+        expected /= weights.sum()
+    ds = pdprof.calibration(drawn, expected, "y", by="run", cluster=cluster, progress=False, **design.options)
+    return ((ds.lower <= 1) & (ds.upper >= 1)).mean("group").values

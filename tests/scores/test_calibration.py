@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from matplotlib.text import Text
 from scipy import stats
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
@@ -219,3 +220,19 @@ def test_doubtful_rows_are_named(book):
         book.explain.calibration("rate", "claims", book.age.astype(str))
     with pytest.warns(PdprofWarning, match="predicts a quantile"):
         book.explain.calibration(QuantileRegressor().fit(book[["rate"]], book.claims), "claims")
+
+
+def test_a_cluster_counts_as_one_row_of_its_bin(book):
+    copies = pd.concat([book] * 3).rename_axis("policy").reset_index()
+    once = book.explain.calibration("rate", "claims", "region", exposure="years")
+    thrice = copies.explain.calibration("rate", "claims", "region", exposure="years", cluster="policy")
+    np.testing.assert_allclose(thrice[["lower", "upper"]].to_array(), once[["lower", "upper"]].to_array())
+    assert (thrice.n == 3 * once.n).all()
+
+
+def test_intervals_do_not_survive_arithmetic(book):
+    ds = book.explain.calibration("rate", "claims", "age", exposure="years", by="g", bins=3)
+    assert "95%" in str([text.get_text() for text in ds.sel(group="u").explain.plot().findobj(Text)])
+    for changed in (ds.sel(group="u") - ds.sel(group="v"), ds.mean("group")):
+        with pytest.warns(PdprofWarning, match="intervals are left out"):
+            assert "95%" not in str([text.get_text() for text in changed.explain.plot().findobj(Text)])

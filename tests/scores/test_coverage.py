@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scores.simulations import DESIGNS, bin_coverage, false_verdicts, metric_coverage
+from tests.scores.simulations import DESIGNS, bin_coverage, clustered_bin_coverage, false_verdicts, metric_coverage
 
 
 @pytest.mark.filterwarnings("ignore:Do not rely on the intervals")
@@ -14,6 +14,11 @@ def test_metrics_are_covered(name, rows):
 @pytest.mark.parametrize("name", ["counts", "amounts", "heavy amounts", "claim costs", "rare events"])
 def test_bins_are_covered(name):
     assert 0.92 <= bin_coverage(DESIGNS[name], 100, 2_000).mean() <= 0.98
+
+
+@pytest.mark.parametrize("name", ["counts", "amounts", "rare events"])
+def test_bins_are_covered_on_clusters(name):
+    assert 0.92 <= clustered_bin_coverage(DESIGNS[name], 100, 2_000, 40).mean() <= 0.98
 
 
 @pytest.mark.parametrize("clusters", [None, 20])

@@ -2,6 +2,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.isotonic import IsotonicRegression
@@ -278,3 +279,17 @@ def test_a_large_dask_frame_is_exact_where_sums_merge(claims, monkeypatch, loss,
     want = claims.explain.validate(**options).estimate.unstack()
     same(got[exact], want[exact])
     assert 0 < (got - want).abs().max(axis=None) < 0.15
+
+
+def test_a_perfect_score_keeps_an_interval():
+    df = pd.DataFrame({"y": np.arange(40) >= 30, "z": np.linspace(0.1, 0.9, 40)})
+    assert df.explain.validate("z", "y", ci=0.95).lower["auc"] == pytest.approx(0.025 ** (1 / 10))
+    covered = df.explain.validate(df.z + 1, "y", loss=("quantile", 0.9), ci=0.95).loc["coverage"]
+    np.testing.assert_allclose(covered[["lower", "upper"]], scipy.stats.binomtest(40, 40).proportion_ci())
+
+
+def test_classes_that_cannot_be_scored_name_the_remedy(frame):
+    with pytest.raises(TypeError, match=r"target=df\['g'\] == 'v'"):
+        frame.explain.validate(frame.w / 4, "g", loss="log")
+    with pytest.raises(ValueError, match="names 2 of the 4 classes"):
+        frame.explain.validate(LogisticRegression().fit(frame[["x"]], frame.level), "level", output=["a", "b"])

@@ -19,7 +19,18 @@ def advise(found: Evidence) -> str:
     if found.figures.is_constant and found.verdict == "negligible":
         return "It is constant in these rows, so no profile can show what it does."
     wording = {"negligible": _negligible, "linked": _linked, "varies": _varies, "differ": _differ, "agree": _agree}
-    return wording[found.verdict](found)
+    return wording[found.verdict](found) + ("" if found.verdict == "negligible" else _off_the_curve(found))
+
+
+def _off_the_curve(found: Evidence) -> str:
+    figures, text = found.figures, ""
+    gaps, rare = figures.where_missing, figures.rare
+    if gaps and figures.matters(gaps) and not math.isnan(found.missing_effect):
+        way = "different" if len(gaps.mean) > 1 else "higher" if found.missing_effect > 0 else "lower"
+        text += f" That includes its gaps, where the prediction is about {_amount(abs(found.missing_effect))} {way}."
+    if rare and figures.matters(rare):
+        text += " That includes rare levels, which its curve leaves out unless profile() is given them in grid=."
+    return text
 
 
 def _negligible(found: Evidence) -> str:
@@ -93,7 +104,7 @@ def _mixed_in(found: Evidence) -> str:
 def _size(found: Evidence, with_reach: bool = True) -> str:
     figures = found.figures
     is_margin = math.isnan(found.response_importance)
-    amount = _share(found, figures.importance / figures.sd) if is_margin else _amount(found.response_importance)
+    amount = _share(found, figures.overall / figures.sd) if is_margin else _amount(found.response_importance)
     text = f"it moves the prediction by about {amount}"
     if with_reach and figures.is_small and not figures.is_negligible:
         return f"{text}, but for a few rows or values by as much as {_share(found, figures.reach)}"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pdprof._errors import muted
 from pdprof._explain.diagnosis.figures import LEAST_GAP, Figures, measure, size_of
+from pdprof._explain.diagnosis.off_grid import OffGrid, over_all_rows
 from pdprof._explain.linked import among_inputs
 from pdprof._explain.linked.search import Linked, find_links
 from pdprof._explain.profile.neighbours import Neighbours, Partner
@@ -17,6 +18,7 @@ from pdprof._explain.profile.run import Profiles, run_profile
 from pdprof._explain.regions.curves import TraceRows
 from pdprof._explain.regions.inputs import Input
 from pdprof._inputs.frame import Label
+from pdprof._inputs.grid import LevelGrid
 from pdprof._inputs.rows import Rows, sample_positions
 from pdprof._models.adapter import NoProbabilitiesError
 from pdprof._run.loop import run
@@ -30,6 +32,7 @@ _CLOSEST = 3  # partners, that are tried for a rule
 _RULE_ROWS = 5_000
 _SAMPLED_ROWS, _SPARING_ROWS = 2_000, 400  # without a tolerance, and with one
 _HELD_VARIABLES = 16
+_LEAST_MISSING = 5  # rows; a model's value for fewer may be one row's own
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,25 @@ class Evidence:
     link: Linked | None
     interacts_with: Label
     accounted: float  # the share of its curves' scatter that `interacts_with` accounts for
-    response_importance: float  # NaN for a model that has only a margin
+    curve_importance: float  # in the response's units; NaN for a model that has only a margin
     response_sd: float  # of the predictions; likewise
+
+    @property
+    def unit(self) -> float:
+        """Roughly, what 1 on the scale of the diagnosis is in the response's units."""
+        return float(divide(self.response_sd, self.figures.sd, 1.0))
+
+    @property
+    def response_importance(self) -> float:
+        return over_all_rows(self.curve_importance, self.figures.off_grid, self.unit)
+
+    @property
+    def missing_effect(self) -> float:
+        """With its sign, if there is one output."""
+        gaps = self.figures.where_missing
+        if gaps is None or gaps.rows < _LEAST_MISSING:
+            return np.nan
+        return float(gaps.mean[0] if len(gaps.mean) == 1 else np.sqrt(gaps.mean_square.mean())) * self.unit
 
     @property
     def verdict(self) -> str:
@@ -59,7 +79,10 @@ class Evidence:
 
 def gather_evidence(profiles: Profiles) -> list[Evidence]:
     neighbours, model = cast(Neighbours, profiles.neighbours), profiles.study.models[0]
-    labels, figures = [grid.label for grid in profiles.grids], _with_reach(profiles, list(measure(profiles)))
+    labels, figures = (
+        [grid.label for grid in profiles.grids],
+        _with_reach(profiles, _with_rare_levels(profiles, list(measure(profiles)))),
+    )
     on_link = model.scale == "link" and model.adapter.has_link
     sizes, sd = _in_response_units(profiles) if on_link else ([one.importance for one in figures], figures[0].sd)
     links = _links(profiles, neighbours, labels)
@@ -108,6 +131,21 @@ def _sampled_curves(profiles: Profiles, rows: Rows, indices: list[int]) -> Itera
         tasks = {index: TraceRows(profiles.traced.engine, index) for index in indices[start : start + _HELD_VARIABLES]}
         results = run(profiles.plan.table.holding(rows), tasks.values(), "Individual curves")
         yield from ((index, results.pop(task)) for index, task in tasks.items())
+
+
+def _with_rare_levels(profiles: Profiles, figures: list[Figures]) -> list[Figures]:
+    variables, count = profiles.plan.variables, len(profiles.plan.table.rows)
+    cut_short = [
+        index for index, one in enumerate(variables)
+        if isinstance(one.grid, LevelGrid) and one.occupancy.n.sum() + one.occupancy.n_missing.sum() < count
+    ]  # fmt: skip
+    if not cut_short:
+        return figures
+    figures, rows = figures.copy(), _sample(profiles)
+    own = profiles.study.models[0].predict(rows.frame)
+    for index, curves in _sampled_curves(profiles, rows, cut_short):
+        figures[index] = replace(figures[index], rare=OffGrid.at_rare_levels(variables[index], curves, own, rows))
+    return figures
 
 
 def _with_reach(profiles: Profiles, figures: list[Figures]) -> list[Figures]:

@@ -193,3 +193,11 @@ def test_groups_are_named_apart_from_the_table(frame, tmp_path):
 def test_a_first_group_without_weight_is_named(frame):
     with pytest.warns(PdprofWarning, match="The first group, 'u', has no rows"):
         frame.explain.effects(interacting, "x", by="g", weights=1.0 * (frame.g == "v"), versus="group")
+
+
+def test_a_difference_of_two_tables_is_drawn_without_intervals(frame):
+    wide, narrow = (
+        frame.explain.effects(lambda d, k=k: k * d.x * d.z, "x", ci=0.9, uncertainty="rows") for k in (2, 1)
+    )
+    with pytest.warns(PdprofWarning, match="intervals are left out"):
+        (wide - narrow).explain.plot_effects()
