@@ -163,9 +163,8 @@ def _by_group(table: pd.DataFrame | None) -> TextTable | None:
         return None
     names = _METRICS | ({"d2": "R²"} if table.attrs["loss"] == "squared" else {})
     metrics = [one for one in ("loss", "d2", "actual_over_expected", "coverage") if one in table.index.unique("metric")]
-    cells = pd.Series([words.with_interval(row) for _, row in table.iterrows()], table.index)
-    wide = cells.unstack("metric", sort=False)[metrics]
-    rows = [[*map(str, key), *texts] for key, texts in zip(wide.index, wide.to_numpy(), strict=True)]
+    keys = table.index.droplevel("metric").unique()
+    rows = [[*map(str, key), *(words.with_interval(table.loc[(*key, one)]) for one in metrics)] for key in keys]
     return TextTable(["Group", "Model", *(names[metric] for metric in metrics)], rows, labels=2)
 
 

@@ -226,7 +226,7 @@ def _where_missing(findings: Findings, label: Label) -> str | None:
         return None
     is_one = findings.setup.model_names is None
     amounts = joined(number(shift, 2) + ("" if is_one else f" in {name}") for name, shift in shifts.items())
-    return f"{label}, where it is missing: the prediction differs from that at its known values by about {amounts}."
+    return f"{label}, known → missing: the mean prediction changes by about {amounts}."
 
 
 def _verdicts(findings: Findings) -> list[str]:

@@ -1,3 +1,4 @@
+import re
 import threading
 import warnings
 
@@ -167,6 +168,10 @@ def test_a_target_of_both_signs_is_checked_by_differences(table):
         in text
     )
     assert "Actual / expected" not in text
+    for name, rows in data.groupby("g"):
+        loss, r2 = ((rows.y - 3 * rows.a) ** 2).mean(), r2_score(rows.y, 3 * rows.a)
+        shown = re.search(rf"{name} lambda (\S+) \(.*?\) (\S+) \(", text).groups()
+        np.testing.assert_allclose(np.array(shown, float), [loss, r2], rtol=0.02)
 
 
 def test_no_extreme_or_lone_row_can_be_read_off(table):
@@ -183,7 +188,7 @@ def test_what_gaps_do_is_ranked_and_said(table):
     data = table.assign(b=table.b.mask(table.index < 180))
     text = findings(data, lambda d: d.a + 5 * d.b.isna(), features=["a", "b"])
     assert "move most with b and a." in text
-    assert "b, where it is missing: the prediction differs from that at its known values by about 5." in text
+    assert "b, known → missing: the mean prediction changes by about 5." in text
 
 
 @pytest.mark.parametrize("name", ["g", "model", "loss", "n"])
