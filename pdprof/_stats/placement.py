@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pdprof._stats.arrays import Array, cross_table, difference, divide, first_to_last
+from pdprof._stats.arrays import Array, difference, divide, first_to_last
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.merging import Fieldwise
 
@@ -68,18 +68,28 @@ class Occupancy(Fieldwise):
 
     @classmethod
     def of(cls, placement: Placement, weights: Array, groups: Grouping) -> Self:
-        def total(rows: Array, points: Array, amounts: Array | None) -> Array:
-            return cross_table(groups.codes[rows], points, (groups.count, placement.size), amounts)
+        shape = (groups.count, placement.size)
 
-        near, inside = placement.nearest >= 0, placement.lower >= 0
-        rows, points, shares = placement.shares()
-        lower, fraction = placement.lower[inside], placement.fraction[inside]
+        def on_grid(points: Array) -> tuple[Array | slice, Array]:
+            """The rows that have such a point, and their places in a flat table."""
+            rows = slice(None) if points.min(initial=0) >= 0 else np.flatnonzero(points >= 0)
+            return rows, points[rows] if groups.count == 1 else groups.codes[rows] * placement.size + points[rows]
+
+        def total(cells: Array, amounts: Array | None) -> Array:
+            sums = np.bincount(cells, amounts, groups.count * placement.size).reshape(shape)
+            return sums if amounts is None else sums.astype(float, copy=False)
+
+        (near, nearest), (inside, lower) = on_grid(placement.nearest), on_grid(placement.lower)
+        fraction, own = placement.fraction[inside], weights[inside]
+        below = own * (1 - fraction)
+        weight = total(lower, below)
+        weight[:, 1:] += total(lower, own * fraction)[:, :-1]
         return cls(
-            n=total(near, placement.nearest[near], None),
-            weight=total(rows, points, weights[rows] * shares).astype(float),
-            nearest_weight=total(near, placement.nearest[near], weights[near]).astype(float),
-            interval_weight=total(inside, lower, weights[inside]).astype(float),
-            overlap=total(inside, lower, weights[inside] * fraction * (1 - fraction)).astype(float),
+            n=total(nearest, None),
+            weight=weight,
+            nearest_weight=total(nearest, weights[near]),
+            interval_weight=total(lower, own),
+            overlap=total(lower, below * fraction),
             n_missing=np.bincount(groups.codes[placement.missing], minlength=groups.count),
         )
 

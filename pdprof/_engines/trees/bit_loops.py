@@ -48,6 +48,14 @@ def count_leaves(table: Array, conditions: Array, real: Array, bounds: Array, be
                     later[word] &= meeting[word]
 
 
+@compiled(filled("uint64", 2), given("int64"), given("int64"), numba.int64)
+def intersect(table: Array, first: Array, second: Array, start: int) -> None:
+    for index in range(len(first)):
+        one, other, both = table[first[index]], table[second[index]], table[start + index]
+        for word in range(np.uint64(table.shape[1])):
+            both[word] = one[word] & other[word]
+
+
 @compiled(given("uint64", 2), given("float64"), filled("float64", 2), any_order=True)
 def weigh(sets: Array, weights: Array, totals: Array) -> None:
     for index in range(np.uint64(sets.shape[0])):

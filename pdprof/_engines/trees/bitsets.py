@@ -41,7 +41,7 @@ def all_but_one(sets: Array, within: Array, out: Array) -> None:
 
 @dataclass(frozen=True)
 class BitLoops:
-    """The two operations that visit each row of a set."""
+    """The operations on many sets that compiled code does much sooner."""
 
     is_compiled: bool
 
@@ -53,6 +53,15 @@ class BitLoops:
         if is_compiled:  # here, where an interrupt reaches it, and not in a worker thread
             importlib.import_module("pdprof._engines.trees.bit_loops")
         return cls(is_compiled)
+
+    def intersect(self, table: Array, first: Array, second: Array, start: int) -> None:
+        """Fill the table's rows from `start` with the rows that are in both of two earlier sets."""
+        if self.is_compiled:
+            from pdprof._engines.trees import bit_loops
+
+            bit_loops.intersect(table, first, second, start)
+        else:
+            np.bitwise_and(table[first], table[second], out=table[start : start + len(first)])
 
     def weigh(self, sets: Array, weights: Array | None) -> Array:
         """The weight of each word's rows. Without `weights`, their number."""

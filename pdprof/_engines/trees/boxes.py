@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from pdprof._engines.trees.bitsets import WORD, unpack, word_count
+from pdprof._engines.trees.bitsets import WORD, BitLoops, unpack, word_count
 from pdprof._engines.trees.forest import Forest
 from pdprof._engines.trees.splits import distinct_splits, going_left, variable_by_feature
 from pdprof._stats.arrays import Array
@@ -83,7 +83,7 @@ class Boxes:
         step = WORD * -(-words // -(-words // most))
         return (slice(start, min(start + step, WORD * words)) for start in range(0, length, step))
 
-    def meeting(self, matrix: Array, rows: Array) -> Array:
+    def meeting(self, matrix: Array, rows: Array, loops: BitLoops) -> Array:
         """By (condition, word): which of the `rows` of `matrix` (feature, row) meet it."""
         count = len(self.splits)
         table = np.empty((len(self.variable), len(rows) // WORD), np.uint64)
@@ -91,7 +91,7 @@ class Boxes:
         np.invert(table[:count], out=table[count : 2 * count])
         done = 2 * count
         for first, second in self.pairs:
-            np.bitwise_and(table[first], table[second], out=table[done : done + len(first)])
+            loops.intersect(table, first, second, done)
             done += len(first)
         return table
 
@@ -102,7 +102,9 @@ class Boxes:
         """
         found, before = [], np.zeros((len(self.variable), 1), np.uint64)
         for block in self.blocks(points.shape[1]):
-            table = self.meeting(points, np.arange(block.start, block.stop) % points.shape[1])
+            table = self.meeting(
+                points, np.arange(block.start, block.stop) % points.shape[1], BitLoops(is_compiled=False)
+            )
             carried = np.hstack([before, table >> np.uint64(WORD - 1)])
             changes, before = table ^ (table << np.uint64(1) | carried[:, :-1]), carried[:, -1:]
             condition, word = np.nonzero(changes)

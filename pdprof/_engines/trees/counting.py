@@ -78,7 +78,7 @@ class PaddedRows:
     def block(self, boxes: Boxes, part: slice, loops: BitLoops) -> Block:
         groups, starts = np.unique(self.group_of_word[part.start // WORD : part.stop // WORD], return_index=True)
         rows, weights = self.rows[part], None if self.weights is None else self.weights[part]
-        return Block(boxes.meeting(self.matrix, rows), pack(rows >= 0), weights, groups, starts, loops)
+        return Block(boxes.meeting(self.matrix, rows, loops), pack(rows >= 0), weights, groups, starts, loops)
 
 
 def leaf_weights(boxes: Boxes, block: Block) -> list[Array]:
