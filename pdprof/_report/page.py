@@ -163,8 +163,9 @@ def _by_group(table: pd.DataFrame | None) -> TextTable | None:
         return None
     names = _METRICS | ({"d2": "R²"} if table.attrs["loss"] == "squared" else {})
     metrics = [one for one in ("loss", "d2", "actual_over_expected", "coverage") if one in table.index.unique("metric")]
-    keys = table.index.droplevel("metric").unique()
-    rows = [[*map(str, key), *(words.with_interval(table.loc[(*key, one)]) for one in metrics)] for key in keys]
+    cells = dict(zip(table.index, (words.with_interval(row) for _, row in table.iterrows()), strict=True))
+    keys = dict.fromkeys(key[:-1] for key in cells)
+    rows = [[*map(str, key), *(cells[*key, one] for one in metrics)] for key in keys]
     return TextTable(["Group", "Model", *(names[metric] for metric in metrics)], rows, labels=2)
 
 

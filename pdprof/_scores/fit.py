@@ -82,7 +82,7 @@ def r2(
         if not isinstance(pred, Mapping):
             return every["r2"]
         # unstack(sort=False) would be shorter, but can put values under the wrong labels.
-        rows, columns = every.index.droplevel("prediction").unique(), every.index.unique("prediction")
+        rows, columns = every.droplevel("prediction").index.unique(), every.index.unique("prediction")
         return every["r2"].unstack("prediction").reindex(index=rows, columns=columns)
     table, predictions = Predictions.open(
         data, pred, Roles.given(weights=weights, exposure=exposure, by=by, target=target), features, output, progress
