@@ -17,7 +17,7 @@ from pdprof._plot.key import Entries
 from pdprof._plot.looks import Looks, Pen, Where, combinations, names_along, title
 from pdprof._plot.options import Options
 from pdprof._plot.scales import Scale
-from pdprof._plot.sharing import set_up_x
+from pdprof._plot.sharing import drawn_on, set_up_x
 from pdprof._plot.strip import GREY, draw_strip, make_room, strip_handle, strip_inches
 from pdprof._plot.text import LITERAL, foreground, marker_size, wrapped
 from pdprof._plot.wording import band_name, known_response, response_name, units_note, weight_name
@@ -48,7 +48,9 @@ class _Series:
 
         weight = np.where(np.isnan(values("actual")), 0, np.fmax(values("weight"), 0))
         ends = values("actual_lower"), values("actual_upper")
-        return cls(values("actual"), values("expected"), *ends, weight, ds["left"].notnull().values)
+        # Combining models drops the edges of their own bins, which are all ordered.
+        is_ordered = ds["left"].notnull().values if "left" in ds.coords else np.ones(ds.sizes["bin"], bool)
+        return cls(values("actual"), values("expected"), *ends, weight, is_ordered)
 
 
 def draw_calibration(ds: xr.Dataset, options: Options) -> Figure:
@@ -60,6 +62,8 @@ def draw_calibration(ds: xr.Dataset, options: Options) -> Figure:
     looks = Looks.choose(ds, dims if options.hue else coloured[:1], options, unstyled=tuple(dims))
     panels = list(combinations(ds, [dim for dim in dims if dim != looks.hue]))
     chart = _Reliability(ds, looks, options) if is_reliability else _AlongBins(ds, looks, options)
+    for ax in options.axes[: len(panels)]:
+        chart.check_room(ax)
     canvas = Canvas([chart.size(len(panels))] * len(panels), options, options.sharey)
     drawn = {}
     for ax, where, (inches, _) in zip(canvas.axes, panels, canvas.sizes, strict=True):
@@ -67,6 +71,7 @@ def draw_calibration(ds: xr.Dataset, options: Options) -> Figure:
         sns.despine(ax=ax)
         make_room(ax)
         chart.draw(ax, drawn[ax], inches)
+        drawn_on(ax).series += len(looks.palette)
         canvas.title(ax, title(ds, where, options.labels))
     for axes in canvas.panels_sharing_y:
         chart.set_limits(axes, [one for ax in axes for one in drawn[ax]])
@@ -122,6 +127,9 @@ class _Chart:
         width, height = self.options.panel_size(panels)
         return width, height + (strip_inches() if panels > 1 and self.options.height is None else 0)
 
+    def check_room(self, ax: Axes) -> None:
+        """Raise if what the user's axes hold would be misread beside this."""
+
     def value_name(self) -> str:
         ds, labels = self.ds, self.options.labels
         if ds.attrs.get("target_type") != "probability":
@@ -137,7 +145,8 @@ class _Chart:
 
     def actual_name(self) -> str:
         units = "clusters" if "cluster" in self.ds.attrs else "rows"
-        return f"actual ({band_name(self.ds.attrs.get('ci'), units, '')})" if "actual_lower" in self.ds else "actual"
+        name = self.options.labels("actual")
+        return f"{name} ({band_name(self.ds.attrs.get('ci'), units, '')})" if "actual_lower" in self.ds else name
 
     def names(self) -> dict[str, list[str]]:
         return {dim: names_along(self.ds, dim, self.options.labels) for dim in self.looks.listed}
@@ -187,10 +196,10 @@ class _Reliability(_Chart):
         ax.set_xlabel(wrapped("mean predicted probability", inches - 0.3), **LITERAL)
 
     def entries(self) -> Entries:
-        colour = foreground() if self.looks.hue else self.looks.colour({})
+        dot = _dot(foreground()) if self.looks.hue else self.looks.handle({}, True, lines=False, markers=True)
         return [
             *self.looks.entries(self.names(), lines=True, markers=True),
-            (_dot(colour), self.actual_name()),
+            (dot, self.actual_name()),
             (Line2D([], [], color=GREY, linewidth=1), "perfect calibration"),
         ]
 
@@ -208,14 +217,25 @@ class _AlongBins(_Chart):
     @property
     def shares_actual(self) -> bool:
         """Whether a panel's series all have the same rows in each bin."""
+        if self.looks.skipped:  # the dots in the foreground's colour are an earlier result's
+            return False
         return self.looks.hue is None or (self.looks.hue == "model" and "variable" in self.ds["bin"].attrs)
+
+    def check_room(self, ax: Axes) -> None:
+        earlier = drawn_on(ax).scale
+        is_binned = "variable" in self.ds["bin"].attrs and bool(self.ds["left"].notnull().any())
+        if is_binned and earlier and ax.has_data() and not set(self.scale.level_names) <= set(earlier.level_names):
+            raise ValueError(
+                "These axes show other bins, and the two sets would be drawn side by side as one scale. Give both "
+                "calibrations the same edges with bins=[...], or make one with a dict of models or by=."
+            )
 
     def size(self, panels: int) -> tuple[float, float]:
         return self.scale.size(*super().size(panels))
 
     def draw(self, ax: Axes, series: list[_Series], inches: float) -> None:
         x = set_up_x(ax, self.scale, inches, with_missing=False).positions
-        shifts = _DODGE * ((np.arange(len(series)) + 0.5) / len(series) - 0.5)
+        shifts = _DODGE * ((np.arange(len(series)) + 0.5) / len(series) - 0.5) + 0.15 * min(self.looks.skipped, 2)
         for where, one, shift in zip(self.members, series, shifts, strict=True):
             pen, own = self.looks.pen(where), x if self.shares_actual else x + shift
             self._draw_expected(ax, own, one, pen, 0.38 if self.shares_actual else _DODGE / len(series) / 2 + 0.1)
@@ -240,6 +260,7 @@ class _AlongBins(_Chart):
     def entries(self) -> Entries:
         actual = (_dot(foreground()), self.actual_name())
         if self.looks.hue is None:
+            actual = actual if self.shares_actual else (self.looks.handle({}, True, False, True), self.actual_name())
             return [actual, (self.looks.handle({}, True, lines=True, markers=False), "expected")]
         if self.shares_actual:
             named = self.looks.entries(self.names(), lines=True, markers=False)

@@ -50,6 +50,23 @@ class Labels:
 
     def within(self, text: str) -> str:
         """Rename the variables and levels in a rule. Numbers stay, since they may be thresholds."""
+        owners = [key[0] for key in self.given if isinstance(key, tuple) and len(key) == 2 and str(key[0]) in text]
+        return ", ".join(self._clause(one, owners) for one in text.split(", ")) if owners else self._words(text)
+
+    def _clause(self, text: str, owners: list[object]) -> str:
+        """`owners` are the variables that have names for their own levels, as by the key ("site", "city")."""
+        for owner in owners:
+            variable = str(owner)
+            flag = {variable: 1, f"not {variable}": 0}.get(text)
+            if (owner, flag) in self.given:
+                return f"{self(variable)} = {self.given[owner, flag]}"
+            for sign, between in ((" = ", " or "), (" not ", " nor ")):
+                if text.startswith(variable + sign):
+                    levels = text.removeprefix(variable + sign).split(between)
+                    return self(variable) + sign + between.join(self(level, of=variable) for level in levels)
+        return self._words(text)
+
+    def _words(self, text: str) -> str:
         names = [key for key in self.given if isinstance(key, str) and any(map(str.isalpha, key))]
         if not names:
             return text

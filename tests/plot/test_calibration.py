@@ -76,3 +76,29 @@ def test_selections_are_drawn_on_given_axes(book):
     assert [label.get_text() for label in ax.get_xticklabels()] == ds.label.values[ds.n >= 50].tolist()
     with pytest.raises(ValueError, match="with its bins"):
         ds.isel(bin=0).explain.plot()
+
+
+@pytest.mark.parametrize("var", [None, "g"])
+def test_a_second_result_on_the_same_axes_has_its_own_colour(book, var):
+    figure, ax = plt.subplots()
+    for name, rows in (("early", book[:1500]), ("late", book[1500:])):
+        ds = rows.explain.calibration("rate", "claims", var, exposure="years")
+        ds.explain.plot(ax=ax, labels={"actual": name})
+    for marks in (points_of(ax), curves_of(ax)):
+        assert len({str(line.get_color()) for line in marks}) == 2
+    assert {text.split(" (")[0] for text in legend_of(figure)} == {"early", "late", "expected", "years"}
+
+
+def test_other_bins_are_not_drawn_on_the_same_axis(book):
+    _, ax = plt.subplots()
+    book[:1500].explain.calibration("rate", "claims", "x").explain.plot(ax=ax)
+    drawn = len(ax.lines)
+    with pytest.raises(ValueError, match="same edges"):
+        book[1500:].explain.calibration("rate", "claims", "x").explain.plot(ax=ax)
+    assert len(ax.lines) == drawn
+
+
+def test_a_mean_over_models_with_their_own_bins_is_drawn(book):
+    ds = book.explain.calibration(BOTH, "claims", exposure="years", ci=None)
+    (ax,) = ds.mean("model").explain.plot().axes
+    np.testing.assert_allclose(curves_of(ax)[0].get_ydata(), ds.expected.values.mean(axis=0))

@@ -124,3 +124,11 @@ def test_labels_rename_the_words_of_a_regions_rule(frame):
         f"Sex = female ({shares['u']:.0%} of rows)",
         f"Sex = v ({shares['v']:.0%} of rows)",
     ]
+
+
+def test_a_level_named_for_one_variable_is_renamed_in_a_regions_rule(frame):
+    data = frame[["x", "g"]].assign(sex=frame.index % 2)
+    ds = data.explain.regions(lambda d: d.x * (d.g == "u") * (1 + 2 * d.sex), "x")
+    labels = {("g", "u"): "urban", ("other", "v"): "?", ("sex", 0): "female", ("sex", 1): "male", "sex": "Sex"}
+    names = {text.split(" (")[0] for text in legend_of(ds.explain.plot(labels=labels))[:3]}
+    assert names == {"g = urban, Sex = female", "g = urban, Sex = male", "g = v"}
