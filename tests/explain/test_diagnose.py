@@ -175,3 +175,13 @@ def test_levels_that_are_not_profiled_count_in_the_size():
         row = df.explain.diagnose(lambda d: d.a + 5 * d.z.isin(rare)).loc["z"]
     assert row.response_importance == pytest.approx(5 * df.z.isin(rare).std(ddof=0))
     assert "includes rare levels" in row.advice
+
+
+def test_gaps_are_sized_on_the_response_under_a_link():
+    df = uniform(2000)[["x", "u"]]
+    df["u"] = df.u.mask(df.index < 400)
+    model = pdprof.wrap(lambda d: d.x - 3 * d.u.isna(), inverse=np.exp)
+    row = df.explain.diagnose(model).loc["u"]
+    shift = np.exp(df.x).mean() * (np.exp(-3) - 1)
+    assert row.missing_effect == pytest.approx(shift)
+    assert row.response_importance == pytest.approx(-shift * np.sqrt(0.2 * 0.8))

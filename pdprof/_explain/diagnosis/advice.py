@@ -24,7 +24,7 @@ def advise(found: Evidence) -> str:
 
 def _off_the_curve(found: Evidence) -> str:
     figures, text = found.figures, ""
-    gaps, rare = figures.where_missing, figures.rare
+    gaps, rare = figures.size.where_missing, figures.size.rare
     if gaps and figures.matters(gaps) and not math.isnan(found.missing_effect):
         way = "different" if len(gaps.mean) > 1 else "higher" if found.missing_effect > 0 else "lower"
         text += f" That includes its gaps, where the prediction is about {_amount(abs(found.missing_effect))} {way}."
@@ -72,7 +72,7 @@ def _varies(found: Evidence) -> str:
     if found.interacts_with is None:
         return f"Its effect differs from row to row, with no one input: {size}. Try {call}.{prefer}"
     if found.accounted >= _MOSTLY or figures.heterogeneity**2 * found.accounted >= _CLEAR**2:
-        return f"Its effect changes with {_named(found.interacts_with)}: {size}. See where with {call}.{prefer}"
+        return f"Its effect changes with {_named(found.interacts_with)}: {size}. Look for where with {call}.{prefer}"
     return (
         f"Its effect changes with several inputs, most with {_named(found.interacts_with)} "
         f"({found.accounted:.0%} of the scatter): {size}. "
@@ -104,7 +104,7 @@ def _mixed_in(found: Evidence) -> str:
 def _size(found: Evidence, with_reach: bool = True) -> str:
     figures = found.figures
     is_margin = math.isnan(found.response_importance)
-    amount = _share(found, figures.overall / figures.sd) if is_margin else _amount(found.response_importance)
+    amount = _share(found, figures.size.overall / figures.sd) if is_margin else _amount(found.response_importance)
     text = f"it moves the prediction by about {amount}"
     if with_reach and figures.is_small and not figures.is_negligible:
         return f"{text}, but for a few rows or values by as much as {_share(found, figures.reach)}"

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pdprof._errors import muted
-from pdprof._explain.diagnosis.figures import LEAST_GAP, Figures, measure, size_of
-from pdprof._explain.diagnosis.off_grid import OffGrid, over_all_rows
+from pdprof._explain.diagnosis.figures import LEAST_GAP, Figures, measure, size_of, where_missing
+from pdprof._explain.diagnosis.off_grid import OffGrid, Size
 from pdprof._explain.linked import among_inputs
 from pdprof._explain.linked.search import Linked, find_links
 from pdprof._explain.profile.neighbours import Neighbours, Partner
@@ -44,25 +44,20 @@ class Evidence:
     link: Linked | None
     interacts_with: Label
     accounted: float  # the share of its curves' scatter that `interacts_with` accounts for
-    curve_importance: float  # in the response's units; NaN for a model that has only a margin
+    response_size: Size  # in the response's units; NaN for a model that has only a margin
     response_sd: float  # of the predictions; likewise
 
     @property
-    def unit(self) -> float:
-        """Roughly, what 1 on the scale of the diagnosis is in the response's units."""
-        return float(divide(self.response_sd, self.figures.sd, 1.0))
-
-    @property
     def response_importance(self) -> float:
-        return over_all_rows(self.curve_importance, self.figures.off_grid, self.unit)
+        return self.response_size.overall
 
     @property
     def missing_effect(self) -> float:
         """With its sign, if there is one output."""
-        gaps = self.figures.where_missing
+        gaps = self.response_size.where_missing
         if gaps is None or gaps.rows < _LEAST_MISSING:
             return np.nan
-        return float(gaps.mean[0] if len(gaps.mean) == 1 else np.sqrt(gaps.mean_square.mean())) * self.unit
+        return float(gaps.mean[0] if len(gaps.mean) == 1 else np.sqrt(gaps.mean_square.mean()))
 
     @property
     def verdict(self) -> str:
@@ -79,12 +74,11 @@ class Evidence:
 
 def gather_evidence(profiles: Profiles) -> list[Evidence]:
     neighbours, model = cast(Neighbours, profiles.neighbours), profiles.study.models[0]
-    labels, figures = (
-        [grid.label for grid in profiles.grids],
-        _with_reach(profiles, _with_rare_levels(profiles, list(measure(profiles)))),
-    )
+    labels, figures = [grid.label for grid in profiles.grids], list(measure(profiles))
+    sizes = _with_rare_levels(profiles, [one.size for one in figures], _sample(profiles))
+    figures = _with_reach(profiles, [replace(one, size=size) for one, size in zip(figures, sizes, strict=True)])
     on_link = model.scale == "link" and model.adapter.has_link
-    sizes, sd = _in_response_units(profiles) if on_link else ([one.importance for one in figures], figures[0].sd)
+    sizes, sd = _in_response_units(profiles) if on_link else (sizes, figures[0].sd)
     links = _links(profiles, neighbours, labels)
     modifiers = _modifiers(profiles, [index for index, one in enumerate(figures) if one.interacting and one.is_known])
     found = []
@@ -102,21 +96,30 @@ def _tied(partners: list[Partner]) -> list[Partner]:
     return [one for one in partners if one.is_real and one.association.strength >= _LEAST_ASSOCIATION]
 
 
-def _in_response_units(profiles: Profiles) -> tuple[list[float], float]:
-    """Each variable's importance, and the predictions' standard deviation."""
+def _in_response_units(profiles: Profiles) -> tuple[list[Size], float]:
+    """Each variable's size, and the predictions' standard deviation."""
     setup, labels = profiles.study.setup, [grid.label for grid in profiles.grids]
-    rescaled = replace(setup, labels=labels, models=[setup.models[0].on_scale("response")])
-    request = Request(("accumulated",), tolerance=profiles.dataset.attrs.get("tolerance"), warns_of_links=False)
+
+    def traced(kind: str, labels: list[Label]) -> Profiles:
+        rescaled = replace(setup, labels=labels, models=[setup.models[0].on_scale("response")])
+        request = Request((kind,), tolerance=profiles.dataset.attrs.get("tolerance"), warns_of_links=False)
+        with muted():  # the diagnosis has given these warnings already
+            return run_profile(rescaled, request)
+
     try:
-        # The diagnosis has given these warnings already.
-        with muted():
-            found = run_profile(rescaled, request)
+        found = traced("accumulated", labels)
     except NoProbabilitiesError:
-        return [np.nan] * len(labels), np.nan
-    pairs = zip(found.traced.curves, found.plan.variables, strict=True)
-    sizes = [size_of(curves.by_kind["accumulated"].value[0].T, variable) for curves, variable in pairs]
+        return [Size(np.nan)] * len(labels), np.nan
+    gaps = {}
+    if with_gaps := [grid.label for grid in profiles.grids if grid.gap is not None]:
+        partial = traced("partial", with_gaps)
+        gaps = {grid.label: where_missing(partial, index) for index, grid in enumerate(partial.grids)}
+    sizes = [
+        Size(size_of(curves.by_kind["accumulated"].value[0].T, variable), gaps.get(variable.grid.label))
+        for curves, variable in zip(found.traced.curves, found.plan.variables, strict=True)
+    ]
     rows = _sample(profiles)
-    return sizes, pooled_sd(found.study.models[0].predict(rows.frame), rows.weights)
+    return _with_rare_levels(found, sizes, rows), pooled_sd(found.study.models[0].predict(rows.frame), rows.weights)
 
 
 def _sample(profiles: Profiles) -> Rows:
@@ -133,19 +136,19 @@ def _sampled_curves(profiles: Profiles, rows: Rows, indices: list[int]) -> Itera
         yield from ((index, results.pop(task)) for index, task in tasks.items())
 
 
-def _with_rare_levels(profiles: Profiles, figures: list[Figures]) -> list[Figures]:
+def _with_rare_levels(profiles: Profiles, sizes: list[Size], rows: Rows) -> list[Size]:
+    """`rows` are a sample."""
     variables, count = profiles.plan.variables, len(profiles.plan.table.rows)
     cut_short = [
         index for index, one in enumerate(variables)
         if isinstance(one.grid, LevelGrid) and one.occupancy.n.sum() + one.occupancy.n_missing.sum() < count
     ]  # fmt: skip
     if not cut_short:
-        return figures
-    figures, rows = figures.copy(), _sample(profiles)
-    own = profiles.study.models[0].predict(rows.frame)
+        return sizes
+    sizes, own = sizes.copy(), profiles.study.models[0].predict(rows.frame)
     for index, curves in _sampled_curves(profiles, rows, cut_short):
-        figures[index] = replace(figures[index], rare=OffGrid.at_rare_levels(variables[index], curves, own, rows))
-    return figures
+        sizes[index] = replace(sizes[index], rare=OffGrid.at_rare_levels(variables[index], curves, own, rows))
+    return sizes
 
 
 def _with_reach(profiles: Profiles, figures: list[Figures]) -> list[Figures]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdprof._explain.diagnosis.off_grid import OffGrid, over_all_rows
+from pdprof._explain.diagnosis.off_grid import OffGrid, Size, over_all_rows
 from pdprof._explain.profile.plan import VariablePlan
 from pdprof._explain.profile.run import Profiles
 from pdprof._stats.arrays import Array, divide
@@ -24,27 +24,20 @@ class Figures:
     """On the scale of the diagnosis. The gaps, `heterogeneity` and `reach` are over `sd`."""
 
     sd: float  # of the predictions
-    importance: float
+    size: Size
     ld_gap: float
     al_gap: float
     heterogeneity: float
     reach: float  # the most that it moves any row's prediction; NaN where a tolerance left rows out
     extrapolation: float
     is_constant: bool
-    where_missing: OffGrid | None = None
-    rare: OffGrid | None = None  # the levels beyond those profiled
 
     @property
-    def off_grid(self) -> list[OffGrid]:
-        return [one for one in (self.where_missing, self.rare) if one and np.isfinite(one.mean_square).all()]
+    def importance(self) -> float:
+        return self.size.on_grid
 
     def matters(self, part: OffGrid | None) -> bool:
         return part is not None and over_all_rows(0.0, [part]) >= LEAST_IMPORTANCE * self.sd > 0
-
-    @property
-    def overall(self) -> float:
-        """`importance`, with the rows that the curve leaves out."""
-        return over_all_rows(self.importance, self.off_grid)
 
     @property
     def is_known(self) -> bool:
@@ -52,7 +45,7 @@ class Figures:
 
     @property
     def is_small(self) -> bool:
-        return not self.sd or self.overall < LEAST_IMPORTANCE * self.sd
+        return not self.sd or self.size.overall < LEAST_IMPORTANCE * self.sd
 
     @property
     def is_negligible(self) -> bool:
@@ -79,11 +72,17 @@ def measure(profiles: Profiles) -> Iterator[Figures]:
         spreads = [_pooled(curve_mean(scatter, variable.occupancy.weight[0])), widest]
         ld_gap, al_gap, heterogeneity, reach = divide(np.array(gaps + spreads), sd, 0.0).tolist()
         far = float(1 - support[index, :size].mean())
-        missing = None
-        if variable.grid.gap is not None:
-            missing = OffGrid.where_missing(variable, curves.by_kind["partial"].value[0], profiles.plan.table.rows)
-        importance = size_of(accumulated, variable)
-        yield Figures(sd, importance, ld_gap, al_gap, heterogeneity, reach, far, size == 1, missing)
+        own = Size(size_of(accumulated, variable), where_missing(profiles, index))
+        yield Figures(sd, own, ld_gap, al_gap, heterogeneity, reach, far, size == 1)
+
+
+def where_missing(profiles: Profiles, index: int) -> OffGrid | None:
+    """For the variable at this position, from its partial dependence."""
+    variable = profiles.plan.variables[index]
+    if variable.grid.gap is None:
+        return None
+    partial = profiles.traced.curves[index].by_kind["partial"].value[0]
+    return OffGrid.where_missing(variable, partial, profiles.plan.table.rows)
 
 
 def size_of(curve: Array, variable: VariablePlan) -> float:

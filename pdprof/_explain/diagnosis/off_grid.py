@@ -37,10 +37,25 @@ class OffGrid:
         return cls(int(np.count_nonzero(weights)), float(weights.sum() / rows.weights.sum()), mean, mean_square)
 
 
-def over_all_rows(importance: float, parts: list[OffGrid], unit: float = 1.0) -> float:
-    """The standard deviation of an effect that has this one on the grid. `unit` takes the parts to its scale."""
+@dataclass(frozen=True)
+class Size:
+    """Of a variable's effect, on one scale."""
+
+    on_grid: float  # the standard deviation of its accumulated profile
+    where_missing: OffGrid | None = None
+    rare: OffGrid | None = None  # the levels beyond those profiled
+
+    @property
+    def overall(self) -> float:
+        """With the rows that the curve leaves out."""
+        parts = [one for one in (self.where_missing, self.rare) if one and np.isfinite(one.mean_square).all()]
+        return over_all_rows(self.on_grid, parts)
+
+
+def over_all_rows(importance: float, parts: list[OffGrid]) -> float:
+    """The standard deviation of an effect that has this one on the grid."""
     if not parts:
         return importance
     mean = sum(one.share * one.mean for one in parts)
-    beyond = np.mean(sum(one.share * one.mean_square for one in parts) - mean**2) * unit**2
+    beyond = float(np.mean(sum(one.share * one.mean_square for one in parts) - mean**2))
     return float(np.sqrt(max(1 - sum(one.share for one in parts), 0) * importance**2 + max(beyond, 0)))
