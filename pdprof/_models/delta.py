@@ -48,6 +48,12 @@ def has_covariance(model: BoundModel) -> bool:
     return "statsmodels" in libraries_of(result) and hasattr(result, "cov_params")
 
 
+def allows_for_clusters(result: Fitted) -> bool:
+    """Whether a statsmodels result's own errors take some rows to be dependent."""
+    is_robust = str(getattr(result, "cov_type", "")).lower().startswith(("cluster", "hac"))
+    return is_robust or getattr(result.model, "groups", None) is not None  # GEE, mixed and conditional models
+
+
 def delta_method(model: Predictor) -> Delta | None:
     if not has_covariance(model):
         return None

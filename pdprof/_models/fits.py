@@ -39,6 +39,7 @@ class Refits:
     clusters: int
     _samples: str = field(repr=False)  # their fingerprint
     _target: Hashable = None  # its name, if it was a column
+    _by_cluster: bool = False
 
     @property
     def _numbers(self) -> list[int]:

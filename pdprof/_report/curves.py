@@ -19,8 +19,8 @@ from pdprof._inputs.levels import in_order
 from pdprof._inputs.line import Line
 from pdprof._inputs.unstructured import unstructured_content
 from pdprof._inputs.variable import GridRule
-from pdprof._models.delta import has_covariance, usable_covariance
-from pdprof._models.fits import Folds
+from pdprof._models.delta import allows_for_clusters, has_covariance, usable_covariance
+from pdprof._models.fits import Folds, Refits
 from pdprof._models.model import BoundModel
 from pdprof._report.fit import CONFIDENCE
 from pdprof._report.privacy import LEAST_ROWS, RareLevels, safe_points
@@ -53,7 +53,16 @@ def ungrouped(setup: Setup) -> Setup:
     return replace(setup, table=replace(table, roles=replace(table.roles, by=()), named=replace(table.named, by=())))
 
 
-def has_interval(model: BoundModel) -> bool:
+def ignores_clusters(model: BoundModel) -> bool:
+    """Whether its interval takes each row as independent. Folds are checked where they are scored."""
+    if isinstance(model.fits, Refits):
+        return not model.fits._by_cluster
+    return model.fits is None and has_covariance(model) and not allows_for_clusters(model.inner_adapter.model)
+
+
+def _has_interval(model: BoundModel, is_clustered: bool) -> bool:
+    if is_clustered and ignores_clusters(model):
+        return False
     if isinstance(model.fits, Folds):
         return not model.fits._grows
     if model.fits is not None:
@@ -68,9 +77,10 @@ class Shown:
     setup: Setup
     points: dict[Label, pd.Series]
     withheld: list[Label]  # which have too few rows at any two points
+    is_clustered: bool
 
     @classmethod
-    def of(cls, setup: Setup, ranked: list[Label], top: int) -> "Shown":
+    def of(cls, setup: Setup, ranked: list[Label], top: int, is_clustered: bool) -> "Shown":
         table = sampled(setup.table, setup.options, len(setup.table.schema))
         rows = table.rows.weighted()
         setup = replace(setup, table=table.holding(rows), is_every_input=False)
@@ -84,7 +94,7 @@ class Shown:
                 withheld.append(label)
             else:
                 points[label] = kept
-        return cls(replace(setup, labels=list(points)), points, withheld)
+        return cls(replace(setup, labels=list(points)), points, withheld, is_clustered)
 
     def profiles(self, tolerance: float | None) -> list[xr.Dataset]:
         """Those by group, if any, and then the others."""
@@ -101,7 +111,7 @@ class Shown:
     def _profiles(self, setup: Setup, tolerance: float | None) -> xr.Dataset:
         """All three kinds for one model by itself; where curves are compared or have a band, the accumulated one."""
         models = setup.models
-        has_band = any(model.fits for model in models) and all(map(has_interval, models))
+        has_band = any(model.fits for model in models) and all(_has_interval(one, self.is_clustered) for one in models)
         request = Request(("accumulated",), grid=self.points, tolerance=tolerance, warns_of_links=False)
         if has_band:
             request = replace(request, ci=CONFIDENCE, uncertainty="model")
@@ -119,9 +129,8 @@ class Shown:
         for index, name in enumerate(self.setup.model_names or [None]):
             setup = only_model(self.setup if is_grouped else ungrouped(self.setup), index)
             own = [label for label in self.points if label in setup.models[0].columns]
-            request = EffectsRequest(
-                self._changes(own), ci=CONFIDENCE if has_interval(setup.models[0]) else None, levels=self._compared(own)
-            )
+            ci = CONFIDENCE if _has_interval(setup.models[0], self.is_clustered) else None
+            request = EffectsRequest(self._changes(own), ci=ci, levels=self._compared(own))
             if own:
                 tables[name] = run_effects(replace(setup, labels=own), request)
         table = tables[None] if self.setup.model_names is None else pd.concat(tables, names=["model"])

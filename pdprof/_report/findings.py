@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from pdprof._inputs.rows import Rows
 from pdprof._models.fits import Folds
 from pdprof._partitions import Table, open_table
 from pdprof._progress import Advance, progress_bar
-from pdprof._report.curves import Region, Shown, only_model, strengths, ungrouped
+from pdprof._report.curves import Region, Shown, ignores_clusters, only_model, strengths, ungrouped
 from pdprof._report.fit import Fit, Scoring, assess
 from pdprof._report.privacy import LEAST_ROWS, OTHER, PooledGroups, RareLevels, varies_in_enough_rows
 from pdprof._run.drawing import in_memory
@@ -50,6 +51,7 @@ class Findings:
     rows: int
     is_all_sampled: bool  # as for a Dask frame
     diagnoses: list[pd.DataFrame]  # by model
+    pools_outputs: list[bool]  # whether a diagnosis is of several outputs together
     ranked: list[Label]
     fit: Fit
     effects: pd.DataFrame | None
@@ -109,7 +111,8 @@ def _gather(
     judged = replace(given, table=replace(given.table, roles=grouped, named=named, declared_target=declared))
     names = given.model_names or [given.models[0].title]
 
-    diagnoses = [_diagnosis(ungrouped(only_model(judged, index)), wishes) for index in range(len(names))]
+    diagnosed = [_diagnosis(ungrouped(only_model(judged, index)), wishes) for index in range(len(names))]
+    diagnoses = [one.table for one in diagnosed]
     ranked = _ranked([one["response_importance"].fillna(one["importance"]) for one in diagnoses])
     advance(0.3)
 
@@ -122,7 +125,7 @@ def _gather(
     advance(0.3)
 
     drawn = replace(judged, models=[one.on_scale(options.scale or "response") for one in judged.models])
-    shown = Shown.of(drawn, moving(ranked, diagnoses), wishes.top)
+    shown = Shown.of(drawn, moving(ranked, diagnoses), wishes.top, is_clustered=roles.cluster is not None)
     profiles, effects = (shown.profiles(wishes.tolerance), shown.effects()) if shown.points else ([], None)
     advance(0.2)
 
@@ -134,6 +137,7 @@ def _gather(
         rows=total,
         is_all_sampled=is_lazy,
         diagnoses=diagnoses,
+        pools_outputs=[one.pools_outputs for one in diagnosed],
         ranked=ranked,
         fit=fit,
         effects=effects,
@@ -142,9 +146,18 @@ def _gather(
         regions=_regions(shown, judged, diagnoses, rare),
         strengths=strengths(ungrouped(judged), screened) if is_enough and len(screened) > 1 else None,
         correlations=_correlations(rows, ranked) if is_enough else None,
-        cautions=fit.notes,
+        cautions=[*fit.notes, *_without_interval(shown, names)],
         withheld=_withheld(shown, rare, groups),
     )
+
+
+def _without_interval(shown: Shown, names: list[Label]) -> list[str]:
+    return [
+        f"The effects of {name} get no interval, since its own takes each row as independent. For one, pass "
+        'df.explain.refit(model, cluster=...), or a statsmodels fit with cov_type="cluster".'
+        for name, model in zip(names, shown.setup.models, strict=True)
+        if shown.is_clustered and ignores_clusters(model)
+    ]
 
 
 def _ranked(by_model: list[pd.Series]) -> list[Label]:
@@ -176,10 +189,16 @@ def _correlations(rows: Rows, ranked: list[Label]) -> pd.DataFrame | None:
     return matrix.where(present @ present.T >= LEAST_ROWS)
 
 
-def _diagnosis(setup: Setup, wishes: Wishes) -> pd.DataFrame:
+class _Diagnosis(NamedTuple):
+    table: pd.DataFrame
+    pools_outputs: bool
+
+
+def _diagnosis(setup: Setup, wishes: Wishes) -> _Diagnosis:
     own = set(setup.models[0].inputs)
     labels = [label for label in setup.labels if label in own] or setup.labels
-    return diagnose_profiles(run_profile(replace(setup, labels=labels), replace(EVIDENCE, tolerance=wishes.tolerance)))
+    profiles = run_profile(replace(setup, labels=labels), replace(EVIDENCE, tolerance=wishes.tolerance))
+    return _Diagnosis(diagnose_profiles(profiles), profiles.dataset.sizes.get("output", 1) > 1)
 
 
 def _scoring(

@@ -177,9 +177,12 @@ def _calibrated(found: xr.Dataset, strict: xr.Dataset) -> tuple[str, bool]:
         return f"shows no clear miscalibration: it misses the actual mean's interval in {bins}, as chance may.", False
     actual, expected = (found[name].values.ravel() for name in ("actual", "expected"))
     worst = np.argmax(np.where(off, np.abs(actual - expected), -1))
+    whose = ""
+    if "output" in found.dims:
+        whose = f" for {found['output'].broadcast_like(found['actual']).values.ravel()[worst]}"
     return (
         f"is miscalibrated: it misses the actual mean's interval in {bins}. At worst it predicts "
-        f"{number(expected[worst], 4)} where the actual mean is {number(actual[worst], 4)}."
+        f"{number(expected[worst], 4)}{whose} where the actual mean is {number(actual[worst], 4)}."
     ), True
 
 
@@ -225,7 +228,14 @@ def _where_missing(findings: Findings, label: Label) -> str | None:
     if not any(shifts.values()):
         return None
     is_one = findings.setup.model_names is None
-    amounts = joined(number(shift, 2) + ("" if is_one else f" in {name}") for name, shift in shifts.items())
+    is_pooled = any(findings.pools_outputs)
+    amounts = joined(
+        number(abs(shift) if is_pooled else shift, 2) + ("" if is_one else f" in {name}")
+        for name, shift in shifts.items()
+    )
+    if is_pooled:
+        each = "output" if findings.setup.models[0].classes is None else "class's probability"
+        return f"{label}, known → missing: a typical {each} rises or falls by about {amounts}."
     return f"{label}, known → missing: the mean prediction changes by about {amounts}."
 
 

@@ -1,7 +1,7 @@
 """`calibration`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -22,6 +22,7 @@ from pdprof._run.loop import Chunk, Task, run
 from pdprof._run.setup import declared_categorical
 from pdprof._run.study import role_settings
 from pdprof._scores.calibration_bins import Extent, LevelSlots, LineSlots, Slots, read_bins
+from pdprof._scores.clusters import warn_of_clusters
 from pdprof._scores.predictions import Predictions, lists_targets
 from pdprof._scores.validate_loss import ChosenLoss, FaultCounts, objective_of, worded
 from pdprof._scores.validate_rows import Reader, Tally, Usable
@@ -96,6 +97,7 @@ def calibration(
         raise TypeError(f"var={var!r} lists columns, and the rows are binned by one. Call calibration for each.")
     roles = Roles.given(weights=weights, by=by, target=target, exposure=exposure, var=var, cluster=cluster)
     table, predictions = Predictions.open(data, pred, roles, features, output, progress)
+    warn_of_clusters(table, predictions, ci)
     table, reader = Reader.of(table, predictions, None, seed)
     if cluster is not None and reader.sample is not None:
         raise ValueError(
@@ -106,6 +108,7 @@ def calibration(
     gathering = _Gather(reader, _is_categorical(table, categorical), usual)
     found = run(table, [gathering], "Predicting")[gathering]
     reader.check(found.tally, found.gathered)
+    found = replace(found, gathered=found.gathered.with_ties())
     _warn_of_doubts(reader, found, exposure is not None)
 
     binning = _Binning.of(reader, found, wanted, exposure is not None)
@@ -214,7 +217,7 @@ class _Binning(Task[_Summed, _Summed]):
         return cls(reader, slots, target, is_probability, unit, float(rows.rows.case_weights.mean()) / unit)
 
     def summarise(self, chunk: Chunk) -> _Summed:
-        return self.sums(self.reader.read(chunk)[0])
+        return self.sums(self.reader.read(chunk)[0].with_ties())
 
     def sums(self, rows: Usable) -> _Summed:
         found, weights, clusters = {}, rows.weights / self.unit, rows.clusters()

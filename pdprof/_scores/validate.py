@@ -10,6 +10,7 @@ from pdprof._inputs.roles import Roles
 from pdprof._progress import Advance, progress_bar
 from pdprof._result.labels import as_plain
 from pdprof._run.loop import Chunk, Task, run
+from pdprof._scores.clusters import warn_of_clusters
 from pdprof._scores.predictions import Predictions
 from pdprof._scores.undefined import Faults
 from pdprof._scores.validate_loss import ChosenLoss, as_scored, constant_target
@@ -91,6 +92,7 @@ def validate(
     table, predictions = Predictions.open(data, pred, roles, features, output, progress)
     if versus is not None and len(predictions.names) < 2:
         raise ValueError('versus="model" compares predictions. Pass a dict of two or more, the benchmark first.')
+    warn_of_clusters(table, predictions, ci)
     chosen = ChosenLoss.of(loss, predictions.models, exposure is not None)
     table, reader = Reader.of(table, predictions, chosen, seed)
     gathering = _Gather(reader, chosen if reader.sample is not None and ci is None else None)
@@ -176,7 +178,7 @@ def _warn_of_sample(reader: Reader, assessment: Assessment) -> None:
 
 def _assess_groups(reader: Reader, found: _Found, loss: Loss, assessment: Assessment, advance: Advance) -> Array:
     """By (group, prediction, metric, column)."""
-    groups, rows_of = reader.groups, found.gathered.by_group()
+    groups, rows_of = reader.groups, found.gathered.with_ties().by_group()
     compared = len(reader.predictions.names) - assessment.versus_first
     blocks = np.full((groups.count, compared, len(assessment.metrics), len(assessment.columns)), np.nan)
     unscored, unranked, unsure = Faults("Every metric"), Faults("d2, like gini and auc,"), Faults("The interval")

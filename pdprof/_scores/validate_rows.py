@@ -16,6 +16,7 @@ from pdprof._scores.predictions import Predictions
 from pdprof._scores.validate_loss import ChosenLoss, FaultCounts, count_faults, worded
 from pdprof._stats.arrays import Array
 from pdprof._stats.grouping import Grouping
+from pdprof._stats.lorenz import with_ties_restored
 from pdprof._stats.merging import Fieldwise, Summary
 
 #: Up to this many rows of a Dask frame are brought together, as a few numbers each.
@@ -51,6 +52,12 @@ class Usable(Summary):
             self.rows.merge(other.rows),
             np.concatenate([self.positions, other.positions]),
         )
+
+    def with_ties(self) -> Self:
+        """One rate, times two exposures and over them again, gives two numbers, which must not be ranked."""
+        if self.rows.roles.exposure is None or not len(self):
+            return self
+        return replace(self, predicted=np.stack([with_ties_restored(one) for one in self.predicted]))
 
     def clusters(self) -> Array | None:
         """Numbered in the order of their labels, which the order of the rows cannot change."""

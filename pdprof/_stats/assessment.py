@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pdprof._stats.arrays import Array
+from pdprof._stats.arrays import Array, divide
 from pdprof._stats.bootstrap import Sampling
 from pdprof._stats.metrics import RANGES, Metrics, Scored, Totals
 
@@ -56,6 +56,15 @@ class Assessment:
             is_signed = rows.observed.min() < 0 or rows.predicted.min() < 0
             ranges = RANGES if is_signed else RANGES | {"actual_over_expected": (0.0, np.inf)}
             least, most = np.tile([ranges[name] for name in resampled], (len(estimate), 1)).T
+            # Markov's inequality: a mean is seldom many times further from a bound than its expectation is.
+            tail = (1 - self.level) / 2
+            lower = np.maximum(lower, (1 - tail) * least + tail * centre)
+            upper = np.minimum(upper, (1 - tail) * most + tail * centre)
+            # A ratio's cubic can run wild on few rows, where those of its two parts do not.
+            loss, null, d2 = (
+                slice(resampled.index(name), None, len(resampled)) for name in ("loss", "null_loss", "d2")
+            )
+            upper[d2] = np.minimum(upper[d2], 1 - divide(lower[loss], upper[null], 0.0))
             for index in np.flatnonzero((centre >= most - _ROUNDING) | (centre <= least + _ROUNDING)):
                 unseen = _unseen(resampled[index % len(resampled)], rows, clusters, self.level)
                 lower[index], upper[index] = centre[index] - unseen, centre[index] + unseen

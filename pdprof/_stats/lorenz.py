@@ -8,7 +8,7 @@ import scipy
 
 from pdprof._stats.arrays import Array
 
-_ROUNDING = 1e-12  # of a cumulated weight, so that 1/10 and 0.1 fall on the same row
+_ROUNDING = 1e-12  # of a value, or of a cumulated weight, so that 1/10 and 0.1 fall on the same row
 
 
 class Masses(NamedTuple):
@@ -98,6 +98,16 @@ def _below_less_above(tied: Array) -> Array:
     result -= tied
     result -= total
     return result
+
+
+def with_ties_restored(values: Array) -> Array:
+    """Values that differ by rounding alone all become the greatest of them."""
+    ordered = np.unique(values)
+    is_last = np.append(np.diff(ordered) > _ROUNDING * np.abs(ordered[1:]), True)
+    if is_last.all() or not np.isfinite(ordered).all():
+        return values
+    kept = ordered[is_last]
+    return np.asarray(kept[np.searchsorted(kept, values)])
 
 
 def weighted_quantiles(values: Array, weights: Array, levels: Array) -> Array:

@@ -29,7 +29,7 @@ COLUMNS = {
     "booleans": (STEP < 5, "c"),
     "flags": (1 * (STEP >= 5), "not c"),
     "dates": (DAYS, "c ≤ 2024-03-05"),
-    "zoned": (DAYS.dt.tz_localize("Asia/Tokyo"), None),
+    "zoned": (DAYS.dt.tz_localize("Asia/Tokyo"), "c ≤ 2024-03-05"),
     "date objects": (DAYS.dt.date, "c ≤ 2024-03-05"),
     "arrow dates": (DAYS.dt.date.astype("date32[pyarrow]"), "c ≤ 2024-03-05"),
     "zoned objects": (DAYS.dt.tz_localize(datetime.UTC).astype(object), None),
@@ -94,3 +94,9 @@ def test_names_join_the_rules_and_merge_those_on_one_column():
     assert set(ds.group.values) == {"not working day", "working day, temp ≤ 0.47", "working day, temp > 0.47"}
     ds = df.explain.regions(lambda d: d.x * d.temp.between(0.25, 0.75), "x")
     assert ds.group.values.tolist() == ["temp ≤ 0.25", "0.25 < temp ≤ 0.75", "temp > 0.75"]
+
+
+def test_a_single_region_selects_every_row_under_any_index():
+    df = pd.DataFrame({"x": STEP, "c": STEP % 3}, pd.MultiIndex.from_arrays([STEP, np.where(STEP, STEP, np.nan)]))
+    condition = df.explain.regions(lambda d: d.x + d.c, "x").condition.item()
+    assert len(df.query(condition)) == len(df.droplevel(0).query(condition)) == len(df)

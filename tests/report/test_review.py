@@ -207,3 +207,28 @@ def test_findings_speak_only_of_the_inputs_examined(table):
 def test_a_quantile_is_judged_by_its_coverage(table):
     text = findings(table, true, loss=("quantile", 0.9))
     assert f"at or below its predictions is {(table.y <= true(table)).mean():.3f}" in text
+
+
+def test_findings_on_several_classes_give_no_direction_without_a_class(table):
+    data = table.assign(b=table.b.mask(table.index < 200))
+    data["y"] = np.where(data.b.isna(), "gap", np.where(data.a > 0, "high", "low"))
+    tree = DecisionTreeClassifier(random_state=0).fit(data[["a", "b"]], data.y)
+    text = findings(data.assign(y=data.y.replace("low", "high")), tree, features=None, loss="brier")
+    assert "b, known → missing: a typical class's probability rises or falls by about 0.71." in text
+    assert re.search("At worst it predicts (1 for low|0.[0-9]+ for high|0 for high)", text)
+
+
+def test_an_interval_that_ignores_the_clusters_is_left_out(table):
+    data = table.assign(site=table.index // 20)
+    plain, robust = (
+        smf.ols("y ~ a", data).fit(**errors)
+        for errors in ({}, {"cov_type": "cluster", "cov_kwds": {"groups": data.site}})
+    )
+    models = {"plain": plain, "robust": robust, "rows": data.explain.refit(plain, "y", 20)}
+    page = data.explain.report(models, target="y", cluster="site")
+    assert page.tables["effects"].lower.notna().droplevel([1, 2]).to_dict() == {
+        "plain": False,
+        "robust": True,
+        "rows": False,
+    }
+    assert re.findall(r"The effects of (\w+) get no interval", text_of(page.html)) == ["plain", "rows"]

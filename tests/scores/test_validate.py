@@ -7,7 +7,7 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import GammaRegressor, LinearRegression, LogisticRegression, PoissonRegressor
-from sklearn.model_selection import KFold, cross_val_predict, cross_validate
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict, cross_validate
 
 import pdprof
 from pdprof import PdprofWarning
@@ -233,7 +233,8 @@ def test_one_class_only(claims):
 def test_intervals_that_rest_on_a_few_events_come_with_a_warning(claims):
     with pytest.warns(PdprofWarning, match="fewer than 5 events"):
         table = claims.explain.validate("pb", claims.index == 3, loss="log", ci=0.95)
-    assert table.lower["actual_over_expected"] == 0
+    # The exact bound for a Poisson count of 1.
+    assert table.lower["actual_over_expected"] == pytest.approx(-np.log(0.975) / claims.pb.sum(), rel=0.02)
 
 
 def test_a_guessed_target_that_fits_badly_is_named(claims):
@@ -293,3 +294,39 @@ def test_classes_that_cannot_be_scored_name_the_remedy(frame):
         frame.explain.validate(frame.w / 4, "g", loss="log")
     with pytest.raises(ValueError, match="names 2 of the 4 classes"):
         frame.explain.validate(LogisticRegression().fit(frame[["x"]], frame.level), "level", output=["a", "b"])
+
+
+def test_equal_rates_stay_tied_under_unequal_exposure(claims):
+    data = claims.assign(rate=np.array([0.11, 0.37, 0.59, 0.83])[claims.k])
+    options = {"target": "y", "exposure": "w", "features": ["rate", "w"]}
+
+    def counts(d):
+        return np.exp(np.log(d.rate) + np.log(d.w))
+
+    assert (counts(data) / data.w).nunique() > 4
+    same(data.explain.validate(counts, **options), data.explain.validate("rate", "y", exposure="w"))
+    assert data.explain.calibration(counts, **options).n.values.tolist() == data.groupby("k").size().tolist()
+
+
+def test_no_interval_reaches_a_perfect_score_that_one_miss_rules_out():
+    df = pd.DataFrame({"y": np.linspace(0, 1, 30)})
+    found = df.explain.validate(df.y.mask(df.index == 3, 40), "y", ci=0.95)
+    assert found.upper["d2"] <= 1 - found.lower["loss"] / found.upper["null_loss"] < 0
+    assert found.lower["loss"] >= 0.025 * found.estimate["loss"]
+
+
+@pytest.mark.parametrize("call", [pdprof.validate, pdprof.calibration])
+def test_refits_and_folds_must_agree_with_the_call_on_clusters(claims, call):
+    data, model = claims.assign(site=claims.index % 20), LinearRegression().fit(claims[["pred"]], claims.y)
+    fits = data.explain.refit(model, "y", 20, cluster="site")
+    with pytest.warns(PdprofWarning, match="Pass cluster= here too"):
+        call(data, fits, "y", ci=0.95)
+    call(data, fits, "y", ci=0.95, cluster="site")
+
+    def folds(splitter, groups=None):
+        keep = {"return_estimator": True, "return_indices": True}
+        return pdprof.folds(cross_validate(model, data[["pred"]], data.y, groups=groups, cv=splitter, **keep))
+
+    with pytest.warns(PdprofWarning, match="split 20 clusters"):
+        call(data, folds(KFold(4)), "y", cluster="site")
+    call(data, folds(GroupKFold(4), data.site), "y", cluster="site")

@@ -120,9 +120,8 @@ def refit(
         warn(f"{len(failures)} of {n} refits were left out: {_reasons(failures)}. The intervals come from the rest.")
     for caution in [*learner.cautions, *trial.cautions(n)]:
         warn(caution)
-    return Refits(
-        model, draws, failures, samples.units, samples.fingerprint(n), _name_of(table, bound) if fit is None else None
-    )
+    name = _name_of(table, bound) if fit is None else None
+    return Refits(model, draws, failures, samples.units, samples.fingerprint(n), name, cluster is not None)
 
 
 def _name_of(table: Table, model: BoundModel) -> Label:

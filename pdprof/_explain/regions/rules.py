@@ -28,7 +28,7 @@ class Rule(NamedTuple):
     condition: str
 
 
-_EVERY_ROW = Rule("all rows", "index.isna() or index.notna()")
+_EVERY_ROW = Rule("all rows", "~index.isin([])")
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,12 @@ class Threshold:
 def _candidates(line: Line, low: float, high: float) -> Iterator[float]:
     """From the roundest to `low` itself, which always serves."""
     if line.is_time:
-        middle = np.array([(low + high) // 2]).astype(line.storage)
-        units = (f"{line.storage.kind}8[{unit}]" for unit in _TIME_UNITS)
-        yield from (int(middle.astype(unit).astype(line.storage).view(np.int64)[0]) for unit in units)
+        middle = np.array([(low + high) // 2])
+        # Keys are in UTC, and what counts as round is read on the column's own clock.
+        clock = np.array([line.write(middle).iloc[0].tz_localize(None).asm8]) if line.zone else middle
+        clock = clock.astype(line.storage)
+        past = (clock - clock.astype(f"{line.storage.kind}8[{unit}]") for unit in _TIME_UNITS)
+        yield from (int(middle[0] - one.view(np.int64)[0]) for one in past)
     elif line.family in ("integer", "float") and math.isfinite(low) and math.isfinite(high):
         is_whole = low == int(low) and high == int(high)
         centre = (int(low) + int(high)) // 2 if is_whole else low / 2 + high / 2
