@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from pdprof._errors import check_count, is_whole, warn
-from pdprof._explain.refit.learners import learner_for
-from pdprof._explain.refit.sameness import check_draws_differ, check_same_fit
+from pdprof._explain.refit.learners import learners_for
+from pdprof._explain.refit.sameness import check_draws_differ, check_same_fit, nearest
 from pdprof._explain.refit.samples import Failure, Samples, Trial
 from pdprof._inputs.frame import Label
 from pdprof._inputs.roles import Roles
@@ -101,10 +101,11 @@ def refit(
         return bind(fitted, table, features, None, output)
 
     bound = bound_to(model)
-    learner, rows = learner_for(bound, table, fit)
+    learners, rows = learners_for(bound, table, fit)
     samples = Samples.of(rows, seed)
-    trial = Trial.of(learner, samples, rows, bound, replace(table, progress=False), options, keep_incomplete)
+    trial = Trial.of(learners[0], samples, rows, bound, replace(table, progress=False), options, keep_incomplete)
     with progress_bar(progress, "Refitting", n + 1, table.opened) as advance:
+        trial = nearest(trial, learners)
         check_same_fit(trial)
         advance(1)
         draws, failures = [], {}
@@ -118,7 +119,7 @@ def refit(
     check_draws_differ(trial, draws)
     if failures:
         warn(f"{len(failures)} of {n} refits were left out: {_reasons(failures)}. The intervals come from the rest.")
-    for caution in [*learner.cautions, *trial.cautions(n)]:
+    for caution in [*trial.learner.cautions, *trial.cautions(n)]:
         warn(caution)
     name = _name_of(table, bound) if fit is None else None
     return Refits(model, draws, failures, samples.units, samples.fingerprint(n), name, cluster is not None)

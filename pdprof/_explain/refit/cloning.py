@@ -2,7 +2,6 @@
 
 import inspect
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,8 +11,9 @@ import sklearn
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from pdprof._explain.refit.inner_target import inner_predictions, possible_targets
 from pdprof._explain.refit.own_splits import OwnSplits
-from pdprof._inputs.dtypes import floats, is_numeric, to_numbers
+from pdprof._inputs.dtypes import is_numeric, to_numbers
 from pdprof._inputs.frame import Label
 from pdprof._inputs.rows import Rows
 from pdprof._models.adapter import Adapter, Fitted, libraries_of
@@ -22,7 +22,6 @@ from pdprof._stats.arrays import Array, divide
 
 _OFFSET_ARGUMENTS = ("init_score", "base_margin", "baseline", "offset")
 _SEED_PARAMETERS = ("random_state", "random_seed")
-_HALVINGS = 160
 
 
 @dataclass(frozen=True)
@@ -38,28 +37,35 @@ class Cloning:
     settings: dict[str, object]  # scikit-learn's, which a worker would not have
 
     @classmethod
-    def of(cls, given: BoundModel, rows: Rows) -> Self:
+    def possible(cls, given: BoundModel, rows: Rows) -> list[Self]:
+        """The ways in which the model may have been fitted to these rows, the likeliest first."""
         estimator: Fitted = given.inner_model
         predicts_rates = rows.exposure is not None and not given.is_divided
         weights = rows.weights if predicts_rates else rows.case_weights
-        usable = rows.target.notna().to_numpy() & (weights > 0)
+        known = rows.target.notna().to_numpy()
         per_row = {}
         if rows.roles.weights is not None or predicts_rates:
             per_row[_routed(estimator, ("sample_weight",))] = weights
         if (offset := given.inner_offset(rows.frame)) is not None:
             per_row[_routed(estimator, _OFFSET_ARGUMENTS)] = offset
-            usable = usable & np.isfinite(offset)
-        y = rows.target.to_numpy()
+            known = known & np.isfinite(offset)
+        usable, y = known & (weights > 0), rows.target.to_numpy()
         if given.classes is None:
             y = to_numbers(rows.target, "target").value
             y = divide(y, rows.exposure, 0.0) if predicts_rates else y
+        targets = [y]
         if given.inverse is not None:
-            y = _on_inner_scale(y, usable, given.inverse, given, rows)
+            targets = possible_targets(y, usable, given.inverse, inner_predictions(given, rows.frame[usable]))
         x = _inputs(given.inner_adapter, given.inner_inputs(rows.frame))
         template, constant = _unfitted(estimator)
         constant |= _as_it_was_fitted(estimator, template)
-        splits = OwnSplits.of(estimator, y, usable, rows.roles.cluster)
-        return cls(given, template, x, y, per_row, constant, usable, splits, sklearn.get_config())
+        found = []
+        for target in targets:
+            # Rows of no weight still shape a booster's bins and leaves, if it was given them.
+            for taken in [usable] if (usable == known).all() else [usable, known]:
+                splits = OwnSplits.of(estimator, target, taken, rows.roles.cluster)
+                found.append(cls(given, template, x, target, per_row, constant, taken, splits, sklearn.get_config()))
+        return found
 
     @property
     def inputs(self) -> list[Label]:
@@ -77,8 +83,7 @@ class Cloning:
         estimator.set_params(**{name: seed for name in seeds if reseeds or parameters[name] is None})
         if reseeds and not seeds and "catboost" in libraries_of(estimator):
             estimator.set_params(random_seed=seed)
-        if is_resample:
-            estimator.set_params(**self.splits.parameters(positions))
+        estimator.set_params(**self.splits.parameters(positions, is_resample))
         x = self.x[positions] if isinstance(self.x, np.ndarray) else self.x.iloc[positions].reset_index(drop=True)
         per_row = {name: values[positions] for name, values in self.per_row.items()}
         y = self.y[positions]
@@ -141,42 +146,3 @@ def _routed(estimator: Fitted, arguments: tuple[str, ...]) -> str:
         return arguments[0]
     what = "weights" if arguments == ("sample_weight",) else "offset"
     raise ValueError(f"The fit() of {type(estimator).__name__} takes no {what}. Say how it was fitted with fit=.")
-
-
-def _on_inner_scale(
-    y: Array, usable: Array, inverse: Callable[[Array], object], given: BoundModel, rows: Rows
-) -> Array:
-    """The target as the wrapped model was fitted to it. The user may name it on either side of `inverse`."""
-
-    def forward(values: Array) -> Array:
-        with np.errstate(all="ignore"):
-            return np.asarray(inverse(values), dtype=float).reshape(values.shape)
-
-    frame = given.inner_inputs(rows.frame[usable])
-    inner = floats(pd.Series(np.ravel(np.asarray(given.inner_adapter.response(given.inner_adapter.prepare(frame))))))
-    offset = given.inner_offset(rows.frame[usable])
-    inner = inner if offset is None else inner + offset
-    if np.median(np.abs(y[usable] - inner)) < np.median(np.abs(y[usable] - forward(inner))):
-        return y
-    solved = np.full(len(y), np.nan)
-    solved[usable] = _solve(forward, y[usable], inner)
-    if not np.allclose(forward(solved[usable]), y[usable], rtol=1e-6, atol=1e-9 * np.abs(y[usable]).max()):
-        raise ValueError(
-            "The target holds values that the wrapped model's inverse= never gives, so it cannot be put on the scale "
-            "of fitting. Pass the transformed values as target=."
-        )
-    return solved
-
-
-def _solve(function: Callable[[Array], Array], wanted: Array, start: Array) -> Array:
-    """Walk from each start toward the root, doubling the step until it is passed and halving it from then on."""
-    step = np.full(len(start), (np.ptp(start) or 1.0) / 64)
-    rises = np.sign(np.median(function(start + step) - function(start)))
-    at, side, is_near = start, np.sign(wanted - function(start)), np.zeros(len(start), bool)
-    for _ in range(_HALVINGS):
-        tried = at + rises * side * step
-        missed = np.abs(wanted - function(tried))
-        is_better = (np.sign(wanted - function(tried)) != -side) & (missed <= np.abs(wanted - function(at)))
-        at, is_near = np.where(is_better, tried, at), is_near | ~is_better
-        step = np.where(is_near, np.where(is_better, step, step / 2), step * 2)
-    return at

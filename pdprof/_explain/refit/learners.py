@@ -1,6 +1,6 @@
 """How each kind of model is fitted again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -31,21 +31,24 @@ class Learner(Protocol):
         """A model such as the user gave. `seed` serves where it has none of its own, or always if it `reseeds`."""
 
 
-def learner_for(model: BoundModel, table: Table, fit: Callable[[Any], object] | None) -> tuple[Learner, Rows]:
+def learners_for(
+    model: BoundModel, table: Table, fit: Callable[[Any], object] | None
+) -> tuple[Sequence[Learner], Rows]:
+    """Several, where the call leaves open how the model was fitted."""
     inner = getattr(model.inner_model, "__self__", model.inner_model)  # of a method, such as model.predict
     is_cloned = fit is None and hasattr(inner, "get_params") and inner is model.inner_model
     table = with_target(table, [model]).table if is_cloned else with_known_target(table, [model])
     rows = narrowed(table, table.schema.columns if fit else model.columns, model.inputs).rows
     if fit is not None:
-        return ByFunction(model, table.for_user(fit), rows), rows
+        return [ByFunction(model, table.for_user(fit), rows)], rows
     if "statsmodels" in libraries_of(inner):
         from pdprof._explain.refit.own_design import OnOwnDesign
 
-        return OnOwnDesign.of(model, inner, rows, table.schema), rows
+        return [OnOwnDesign.of(model, inner, rows, table.schema)], rows
     if is_cloned:
         from pdprof._explain.refit.cloning import Cloning
 
-        return Cloning.of(model, rows), rows
+        return Cloning.possible(model, rows), rows
     raise TypeError(
         f"pdprof does not know how to fit a {model.title} again. Pass fit=, a function from a frame to a fitted "
         "model, as in fit=lambda d: lightgbm.train(params, lightgbm.Dataset(d[inputs], d[target]))."

@@ -33,11 +33,12 @@ class OwnSplits:
     splits: dict[str, list[tuple[Array, Array]]]
     fixed: dict[str, object]  # parameters that replace early stopping by the length that the given model reached
     leaking: list[str]
+    grouped: list[str]  # those of `splits` that need groups, which `fit` is not given
 
     @classmethod
     def of(cls, estimator: Fitted, y: Array, usable: Array, cluster: pd.Series | None) -> Self:
         parts = {"": estimator} | {f"{k}__": v for k, v in estimator.get_params().items() if hasattr(v, "get_params")}
-        found = cls({}, {}, [])
+        found = cls({}, {}, [], [])
         for prefix, part in parts.items():
             own = part.get_params(deep=False)
             if type(part).__name__ == "FrozenEstimator" or (isinstance(own.get("cv"), str) and own["cv"] == "prefit"):
@@ -52,6 +53,7 @@ class OwnSplits:
                 masks = _masks(part, y, usable, cluster) if can_follow else []
                 if 0 < len(masks) <= _MOST_SPLITS:
                     found.splits[f"{prefix}cv"] = masks
+                    found.grouped.extend([f"{prefix}cv"] if _needs_groups(part.cv) else [])
                     if _leaves_one_out(part) and own.get("scoring") is None and not is_classifier(part):
                         found.fixed[f"{prefix}scoring"] = "neg_mean_squared_error"
                 else:
@@ -63,12 +65,13 @@ class OwnSplits:
                     found.leaking.append(type(part).__name__)
         return found
 
-    def parameters(self, positions: Array) -> dict[str, object]:
+    def parameters(self, positions: Array, is_resample: bool) -> dict[str, object]:
         followed = {}
-        for name, masks in self.splits.items():
+        for name in self.splits if is_resample else self.grouped:
+            masks = self.splits[name]
             splits = [(np.flatnonzero(train[positions]), np.flatnonzero(test[positions])) for train, test in masks]
             followed[name] = [(train, test) for train, test in splits if len(train) and len(test)]
-        return {**followed, **self.fixed}
+        return {**followed, **(self.fixed if is_resample else {})}
 
     @property
     def cautions(self) -> list[str]:
@@ -85,14 +88,17 @@ def _leaves_one_out(part: Fitted) -> bool:
     return part.cv is None and type(part).__name__.startswith("Ridge")
 
 
+def _needs_groups(cv: object) -> bool:
+    return "Group" in type(cv).__name__
+
+
 def _masks(part: Fitted, y: Array, usable: Array, cluster: pd.Series | None) -> list[tuple[Array, Array]]:
     rows, target = np.flatnonzero(usable), pd.Series(y[usable]).infer_objects().to_numpy()
     cv = KFold(min(_FOR_LEAVE_ONE_OUT, len(rows)), shuffle=True, random_state=0) if _leaves_one_out(part) else part.cv
     splitter = check_cv(cv, target, classifier=is_classifier(part))
-    needs_groups = "Group" in type(splitter).__name__
-    if needs_groups and cluster is None:
-        return []
-    groups = np.asarray(cluster)[usable] if needs_groups else None
+    if _needs_groups(cv) and cluster is None:
+        raise ValueError(f"The model tunes itself with {type(cv).__name__}. Name the column of its groups in cluster=.")
+    groups = np.asarray(cluster)[usable] if _needs_groups(cv) else None
     if splitter.get_n_splits(rows, target, groups) > _MOST_SPLITS:
         return []
     every = np.arange(len(y))

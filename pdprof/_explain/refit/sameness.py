@@ -1,10 +1,14 @@
 """Make sure that refitting on all the rows gives the model that the user gave."""
 
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from pdprof._errors import warn
-from pdprof._explain.refit.learners import ByFunction
+from pdprof._explain.refit.learners import ByFunction, Learner
 from pdprof._explain.refit.samples import Trial
 from pdprof._inputs.rows import sample_positions
 from pdprof._stats.arrays import Array
@@ -19,11 +23,37 @@ _COMPARED_DRAWS = 5
 SHOW_FIT = "say how it is fitted, as in fit=lambda d: clone(model).fit(d[inputs], np.log(d[target]))"
 
 
+def nearest(trial: Trial, learners: Sequence[Learner]) -> Trial:
+    """With the learner whose fit to all the rows is most like the given model."""
+    if len(learners) == 1:
+        return trial
+    frame = _compared_rows(trial)
+    given, gaps = trial.predictions(trial.given.given, frame), []
+    for learner in learners:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                model = learner.fit(np.arange(len(trial.rows)), trial.options.seed)
+                gaps.append(np.nan_to_num(_distance(trial.predictions(model, frame), given), nan=np.inf))
+        except Exception:  # then it was not fitted in this way; if no way works, the first says why
+            gaps.append(np.inf)
+        if gaps[-1] <= _rounding(given):
+            break
+    return replace(trial, learner=learners[int(np.argmin(gaps))])
+
+
+def _compared_rows(trial: Trial) -> pd.DataFrame:
+    usable = np.flatnonzero(trial.learner.usable & (trial.rows.case_weights > 0))
+    return trial.rows.frame.iloc[usable[sample_positions(len(usable), _COMPARED_ROWS, 0)]]
+
+
+def _rounding(given: Array) -> float:
+    return float(_ROUNDING * _distance(given, np.nanmean(given, axis=0)) + 1e-9 * np.nanmax(np.abs(given)))
+
+
 def check_same_fit(trial: Trial) -> None:
     """Refits of another model than the given one would scatter about the wrong value, and by the wrong amount."""
     learner, every = trial.learner, np.arange(len(trial.rows))
-    usable = np.flatnonzero(learner.usable)
-    frame = trial.rows.frame.iloc[usable[sample_positions(len(usable), _COMPARED_ROWS, 0)]]
+    frame = _compared_rows(trial)
     given = trial.predictions(trial.given.given, frame)
     try:
         model = learner.fit(every, trial.options.seed)
@@ -40,7 +70,7 @@ def check_same_fit(trial: Trial) -> None:
     if isinstance(learner, ByFunction):
         _check_needs_no_index(trial, learner, frame, first)
     gap, spread = _distance(first, given), _distance(given, np.nanmean(given, axis=0))
-    allowed = _ROUNDING * spread + 1e-9 * np.nanmax(np.abs(given))
+    allowed = _rounding(given)
     generator = np.random.default_rng(trial.options.seed)
     for _ in range(_MOST_RERUNS):
         if gap <= allowed:

@@ -9,10 +9,10 @@ import statsmodels.formula.api as smf
 import xarray as xr
 from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge, RidgeCV, SGDRegressor
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from statsmodels.miscmodels.ordinal_model import OrderedModel
@@ -283,3 +283,42 @@ def test_a_booster_keeps_the_length_at_which_it_stopped(data, library):
         model = LGBMRegressor(**options, verbose=-1).fit(inputs, data.y, **watched, categorical_feature=["site"])
         draw = data.explain.refit(model, "y", 2).draws[0]
         assert (draw.n_estimators, draw.booster_.params["categorical_column"]) == (model.best_iteration_, [1])
+
+
+@pytest.mark.parametrize(
+    ("forward", "inverse"),
+    [
+        (np.log1p, np.expm1),
+        (np.sqrt, np.square),
+        (lambda y: y / 1000, lambda v: 1000 * v),
+        (lambda y: 1 / (y + 1), lambda v: 1 / v - 1),
+    ],
+)
+@pytest.mark.parametrize("learner", [Ridge(), RandomForestRegressor(5, random_state=0)])
+def test_counts_with_many_zeros_are_refitted_on_the_scale_of_fitting(data, forward, inverse, learner):
+    data = data.assign(y=np.random.default_rng(0).poisson(np.exp(data.x - 0.5)))
+
+    def fit(d):
+        return pdprof.wrap(clone(learner).fit(d[XZ], forward(d.y)), inverse=inverse)
+
+    want = [draw.predict(data) for draw in data.explain.refit(fit(data), n=2, fit=fit).draws]
+    for target in ("y", forward(data.y)):
+        got = [draw.predict(data) for draw in data.explain.refit(fit(data), target, 2).draws]
+        # A forest breaks ties between splits by the last bit of its target.
+        close(np.median(np.abs(np.subtract(got, want))), 0, 1e-7)
+
+
+@pytest.mark.parametrize("keeps_them", [True, False])
+def test_a_booster_may_have_been_given_its_rows_of_no_weight(data, keeps_them):
+    data = data.assign(w=data.index % 3)
+    rows = data if keeps_them else data[data.w > 0]
+    model = LGBMRegressor(n_estimators=10, verbose=-1).fit(rows[XZ], rows.y, sample_weight=rows.w)
+    assert len(data.explain.refit(model, "y", 2, weights="w").draws) == 2
+
+
+def test_a_search_by_groups_takes_them_from_the_clusters(data):
+    data = data.assign(site=data.index // 10)
+    search = GridSearchCV(Ridge(), {"alpha": [0.1, 10]}, cv=GroupKFold(3)).fit(data[XZ], data.y, groups=data.site)
+    assert len(data.explain.refit(search, "y", 3, cluster="site").draws) == 3
+    with pytest.raises(ValueError, match="groups in cluster="):
+        data.explain.refit(search, "y", 3)
