@@ -78,6 +78,12 @@ class Weighed:
             self.groups, lambda groups: Means.of(values, self.weights, groups, spread, self.log_unit)
         )
 
+    def largest_shares(self, log_totals: Array) -> Array:
+        """Each row's greatest share of any point's weight. `log_totals` are over all chunks, by (group, point)."""
+        present, groups = self.groups.without_empty
+        unit = np.exp(self.log_unit - (log_totals if present is None else log_totals[present]))
+        return np.asarray((self.weights * groups.per_row(unit)).max(axis=1))
+
 
 @dataclass(frozen=True)
 class Kernel:

@@ -12,14 +12,16 @@ from pdprof._explain.profile.plan import VariablePlan
 from pdprof._inputs.grid import Grid
 from pdprof._inputs.groups import Groups
 from pdprof._partitions import Table
-from pdprof._progress import Advance
+from pdprof._progress import Advance, ignore
 from pdprof._run.loop import Chunk, Task, run
 from pdprof._stats.accumulated import Accumulated
 from pdprof._stats.arrays import Array, cross_table
-from pdprof._stats.estimator import Estimator, PlacedRows
+from pdprof._stats.dependence import SmoothLocal
+from pdprof._stats.estimator import Estimator, Kernel, PlacedRows
 from pdprof._stats.means import Means
 from pdprof._stats.merging import merge
 from pdprof._stats.placement import Placement
+from pdprof._stats.running import RunningMeans
 from pdprof._stats.sampling import Controlled, Sample, estimate, rates, standard_error
 
 FIRST_ROWS = 400  # of each group; with 100, an interaction in one row of a hundred is often missed
@@ -58,21 +60,43 @@ class _Round(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class _WeighKernel(Task[RunningMeans, RunningMeans]):
+    """The total weight around each point, which takes no prediction."""
+
+    grid: Grid
+    kernel: Kernel
+
+    @property
+    def points_per_row(self) -> int:
+        return len(self.grid)
+
+    def summarise(self, chunk: Chunk) -> RunningMeans:
+        rows = chunk.rows
+        near = self.kernel.weigh(PlacedRows(rows.weights, chunk.grouping, lambda: self.grid.place(rows.frame)))
+        return near.means(np.zeros((*near.weights.shape, 1)))
+
+
+@dataclass(frozen=True, eq=False)
 class _Draw(Task[Sample | None, Sample | None]):
     """The rows that a larger size adds, with their curves."""
 
     target: "Target"
     previous: float
     round: _Round
+    log_kernel_weight: Array | None  # by (group, point)
 
     @property
     def points_per_row(self) -> int:
-        return len(self.round.points)
+        return self.target.size if self.target.kernel else len(self.round.points)
 
     def summarise(self, chunk: Chunk) -> Sample | None:
         target, rows = self.target, chunk.rows
         placement = target.grid.place(rows.frame)
         rate = rates(target.cells(placement), rows.weights, chunk.grouping, target.cell_weight, target.group_weight)
+        if target.kernel and self.log_kernel_weight is not None:
+            # A point far out in a tail rests on a few of its cell's rows, and they must be drawn.
+            near = target.kernel.weigh(PlacedRows(rows.weights, chunk.grouping, lambda: placement))
+            rate[near.rows] = np.maximum(rate[near.rows], near.largest_shares(self.log_kernel_weight) / target.size)
         # By position, so that every variable, round and model meets the same rows first.
         positions = np.arange(rows.start, rows.start + len(rows), dtype=np.uint64)
         luck = pd.util.hash_array(pd.util.hash_array(positions) ^ np.uint64(target.seed % 2**64)) / 2.0**64
@@ -112,6 +136,10 @@ class Target:
         return sweep_size(self.engine.sweeps[self.sweep]) if self.kind == "partial" else len(self.grid)
 
     @property
+    def kernel(self) -> Kernel | None:
+        return self.estimator.kernel if isinstance(self.estimator, SmoothLocal | Accumulated) else None
+
+    @property
     def _is_by_interval(self) -> bool:
         return isinstance(self.estimator, Accumulated) and not self.estimator.steps.by_level
 
@@ -147,6 +175,7 @@ class Pursuit:
     value: Array | None = None  # by (group, point, output); None in the end if all rows must be used after all
     rows_used: int = 0
     is_finite: bool = True
+    log_kernel_weight: Array | None = None
     _first: Array | None = None  # the first estimate of the curve
 
     def start(self) -> _Round | None:
@@ -213,9 +242,13 @@ def pursue(pursuits: list[Pursuit], table: Table, groups: Groups, advance: Advan
     """Each round is one pass for all that are unfinished. `advance` counts pursuits."""
     pending = [(pursuit, first) for pursuit in pursuits if (first := pursuit.start())]
     advance(len(pursuits) - len(pending))
+    _weigh_kernels([one for one, _ in pending], table, groups)
     share = 0.5  # how many rounds there will be is not known, so each counts for half of what is left
     while pending:
-        tasks = [_Draw(one.target, one.rounds[-1].size if one.rounds else 0.0, step) for one, step in pending]
+        tasks = [
+            _Draw(one.target, one.rounds[-1].size if one.rounds else 0.0, step, one.log_kernel_weight)
+            for one, step in pending
+        ]
         part = share * len(tasks)
         found = run(table, tasks, groups=groups, advance=lambda done, part=part: advance(done * part))  # type: ignore[misc]
         steps = [(one, one.take(step, found.pop(task))) for (one, step), task in zip(pending, tasks, strict=True)]
@@ -225,6 +258,17 @@ def pursue(pursuits: list[Pursuit], table: Table, groups: Groups, advance: Advan
                 one.sample = None
                 advance(share)
         share /= 2
+
+
+def _weigh_kernels(pursuits: list[Pursuit], table: Table, groups: Groups) -> None:
+    for one in pursuits:
+        one.log_kernel_weight = one.follows.log_kernel_weight if one.follows else None
+    leading = [one for one in pursuits if not one.follows]
+    tasks = [(one, _WeighKernel(one.target.grid, one.target.kernel)) for one in leading if one.target.kernel]
+    if tasks:
+        found = run(table, [task for _, task in tasks], groups=groups, advance=ignore)
+        for one, task in tasks:
+            one.log_kernel_weight = found[task].whole().log_weight[..., 0]
 
 
 def _within_memory(pending: list[tuple[Pursuit, _Round]]) -> list[tuple[Pursuit, _Round]]:

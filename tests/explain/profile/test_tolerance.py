@@ -84,3 +84,15 @@ def test_filled_spacing_leaves_no_long_stretch_that_has_values():
     assert set(plain) < set(filled) <= set(values)
     for low, high in zip(filled[:-1], filled[1:], strict=True):  # noqa: RUF007
         assert high - low <= np.ptp(values) / 20 or not ((low < values) & (values < high)).any()
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "g", "weights": "w"}])
+def test_the_ends_of_a_smooth_profile_lie_within_the_tolerance(options):
+    def model(d):
+        return d.x * d.u + d.x
+
+    def ends(**more):
+        return DATA.explain.profile(model, "x", "local", grid=10, **options, **more).yhat.isel(grid=[0, -1]).values
+
+    errors = np.array([abs(ends(tolerance=0.03, seed=seed) - ends()) for seed in range(8)])
+    assert (errors[~np.isnan(errors)] <= 0.03 * model(DATA).std()).mean() >= 0.93
