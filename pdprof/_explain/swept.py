@@ -83,7 +83,7 @@ class SweptDependences(Dependences):
 
     def _on_others(self) -> Array:
         labels = [label for one in self.points for label in one.sweep]
-        if set(self._engine.model.inputs) <= set(labels):
+        if set(self._engine.model.columns) <= set(labels):  # an offset is no input, but has a part too
             return np.zeros((len(self.rows), self._engine.model.width))
         points = Points.of(self.rows, labels)
         splitting = _Split(self.chooser.engine([points.sweep]), 0, self._shares(points))

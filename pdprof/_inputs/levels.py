@@ -1,5 +1,6 @@
 """The distinct values of a categorical column or of a grouping, and their order."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -52,12 +53,13 @@ def warn_of_stray_spaces(levels: Iterable[Label], name: object) -> None:
     spellings = defaultdict(list)
     for level in levels:
         if isinstance(level, str):
-            spellings[level.strip().strip("\0")].append(level)
+            spellings[unicodedata.normalize("NFC", level.strip().strip("\0"))].append(level)
     alike = [level for found in spellings.values() if len(found) > 1 for level in found]
     if alike:
         warn(
-            f"Column {name!r} has levels that differ only in the spaces around them, and count as separate: "
-            f"{listing(alike, 6)}. If they are one, clean the column with .str.strip() and refit."
+            f"Column {name!r} has levels that differ only in the spaces around them, or in how accents are stored, "
+            f"and count as separate: {listing(alike, 6)}. If they are one, clean the column with "
+            '.str.strip().str.normalize("NFC") and refit.'
         )
 
 

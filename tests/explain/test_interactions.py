@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from sklearn.ensemble import GradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 import pdprof
 from tests.plain import INPUTS, additive, close, interacting, one_hot
@@ -70,3 +70,10 @@ def test_a_nan_prediction_is_not_skipped(frame):
     with pytest.warns(pdprof.PdprofWarning, match="NaN"):
         ds = frame[INPUTS].explain.interactions(lambda d: d.x.where(d.z < 2))
     assert ds.h2_overall.isnull().all()
+
+
+@pytest.mark.parametrize("engine", ["auto", "predict"])
+def test_an_exposure_is_no_interaction_on_the_link_scale(frame, engine):
+    inner = PoissonRegressor().fit(frame[["x", "z"]], frame.w)
+    found = frame.explain.interactions(pdprof.wrap(inner, exposure="w"), engine=engine)
+    assert found.h2_total.item() == pytest.approx(0, abs=1e-12)

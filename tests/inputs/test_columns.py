@@ -178,3 +178,10 @@ def test_levels_that_differ_in_stray_spaces_are_named():
     ):
         with pytest.warns(PdprofWarning, match="'Oslo', 'Oslo '"):
             assert call().size == 3
+
+
+@pytest.mark.parametrize("twin", ["caf\u00e9 ", "cafe\u0301"])
+def test_levels_that_look_the_same_are_kept_apart_with_a_warning(twin):
+    df = pd.DataFrame({"place": ["caf\u00e9", twin, "bar"] * 2})
+    with pytest.warns(PdprofWarning, match="count as separate"):
+        assert df.explain.profile(lambda d: d.place.str.len(), "place").sizes["grid"] == 3

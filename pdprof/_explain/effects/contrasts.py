@@ -36,6 +36,13 @@ class Asking:
     batch: Callable[[], Batch]
     models: list[Predictor]  # whose outputs the batch has side by side
     row_by_row: Callable[[Callable[[Array], Array], Array], Array]  # see `Ensemble`
+    is_plain: bool  # whether the batch asks the models themselves
+
+    def as_they_are(self, label: Label, used: Array) -> Array:
+        """In the arithmetic of `at`, so that a row which does not change shows no rounding either."""
+        if self.is_plain:
+            return np.asarray(self.batch().own[used])
+        return self.at(label, used, column(self.rows.frame, label).iloc[used])
 
     def at(self, label: Label, used: Array, values: pd.Series) -> Array:
         """With a value of its own in each row, which no engine can do faster than the model."""
@@ -118,7 +125,7 @@ class Moved(Contrasts):
         moved = self.move(own) if callable(self.move) else asking.rows.roles.changed[self.move]
         moved = pd.Series(moved).iloc[used]
         outside = self.observed.excludes(moved) if self.observed else np.zeros(len(used), bool)
-        before = asking.batch().own[used]
+        before = asking.as_they_are(self.label, used)
         try:
             after = asking.at(self.label, used, moved)
         except Exception as error:

@@ -100,9 +100,8 @@ class _Average(Task[_Averages, _Averages]):
 
     def summarise(self, chunk: Chunk) -> _Averages:
         models = self.side_by_side or [self.engine.model]
-        used, values, outside = self.contrasts.evaluate(
-            Asking(chunk.rows, lambda: chunk.batch, models, self.row_by_row), self.sweep
-        )
+        asking = Asking(chunk.rows, lambda: chunk.batch, models, self.row_by_row, _is_plain(self.engine))
+        used, values, outside = self.contrasts.evaluate(asking, self.sweep)
         weights, groups = chunk.rows.weights[used], chunk.grouping.take(used)
         length, count, _, width = values.shape
         with np.errstate(invalid="ignore"):
@@ -118,6 +117,10 @@ class _Average(Task[_Averages, _Averages]):
             each = values.reshape(length, count, 3 * len(models), width // len(models)).swapaxes(2, 3)
             joint = tuple(JointMeans.of(each[:, contrast], weights, groups) for contrast in range(count))
         return _Averages(means, joint, np.bincount(groups.codes, minlength=groups.count), int(outside.sum()))
+
+
+def _is_plain(engine: Engine) -> bool:
+    return all(map(_is_plain, engine.members)) if isinstance(engine, CombinedEngine) else engine.name == "predict"
 
 
 def _tasks(

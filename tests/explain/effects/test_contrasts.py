@@ -6,6 +6,7 @@ import statsmodels.formula.api as smf
 import xarray as xr
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
+from xgboost import XGBRegressor
 
 import pdprof
 from pdprof import PdprofWarning
@@ -201,3 +202,12 @@ def test_a_difference_of_two_tables_is_drawn_without_intervals(frame):
     )
     with pytest.warns(PdprofWarning, match="intervals are left out"):
         (wide - narrow).explain.plot_effects()
+
+
+@pytest.mark.parametrize("ci", [{}, {"ci": 0.95, "uncertainty": "rows"}])
+def test_rows_that_do_not_change_move_neither_way_under_single_precision(frame, ci):
+    inputs = frame[["x", "z"]]
+    model = XGBRegressor(n_estimators=30, max_depth=3).fit(inputs, frame.w)
+    step = model.predict(inputs.assign(x=inputs.x + 0.01)) - model.predict(inputs)
+    found = inputs.explain.effects(model, "x", 0.01, engine="trees", **ci)
+    close(found[["share_up", "share_down"]].iloc[0], [(step > 0).mean(), (step < 0).mean()])
