@@ -102,3 +102,14 @@ def test_a_mean_over_models_with_their_own_bins_is_drawn(book):
     ds = book.explain.calibration(BOTH, "claims", exposure="years", ci=None)
     (ax,) = ds.mean("model").explain.plot().axes
     np.testing.assert_allclose(curves_of(ax)[0].get_ydata(), ds.expected.values.mean(axis=0))
+
+
+def test_models_that_share_their_actual_values_show_the_widest_interval(book):
+    ds = book.explain.calibration(BOTH, "claims", "g", exposure="years")
+    ds["actual_lower"] = ds.actual_lower * xr.DataArray([1, 0.5], dims="model")
+    (ax,) = ds.explain.plot().axes
+    upright = [one for lines in ax.collections for one in lines.get_paths() if np.ptp(one.vertices[:, 0]) == 0]
+    np.testing.assert_allclose(
+        [one.vertices[:, 1] for one in upright],
+        np.transpose([ds.actual_lower.min("model"), ds.actual_upper.max("model")]),
+    )

@@ -232,3 +232,9 @@ def test_an_interval_that_ignores_the_clusters_is_left_out(table):
         "rows": False,
     }
     assert re.findall(r"The effects of (\w+) get no interval", text_of(page.html)) == ["plain", "rows"]
+
+
+def test_the_comparison_says_better_or_that_it_cannot_tell(table):
+    text = findings(table, {"flat": lambda d: 10 + d.a, "right": true, "same": lambda d: 10 + d.a})
+    assert "right fits these rows better than flat" in text
+    assert "These rows cannot tell same from flat" in text

@@ -330,3 +330,8 @@ def test_refits_and_folds_must_agree_with_the_call_on_clusters(claims, call):
     with pytest.warns(PdprofWarning, match="split 20 clusters"):
         call(data, folds(KFold(4)), "y", cluster="site")
     call(data, folds(GroupKFold(4), data.site), "y", cluster="site")
+
+
+def test_a_value_equal_to_its_quantile_is_covered():
+    df = pd.DataFrame({"y": [0, 0, 1, 1, 2], "z": [1, 0, 1, 0, 1]})
+    assert df.explain.validate("z", "y", loss=("quantile", 0.5)).estimate["coverage"] == pytest.approx(3 / 5)

@@ -96,3 +96,10 @@ def test_the_ends_of_a_smooth_profile_lie_within_the_tolerance(options):
 
     errors = np.array([abs(ends(tolerance=0.03, seed=seed) - ends()) for seed in range(8)])
     assert (errors[~np.isnan(errors)] <= 0.03 * model(DATA).std()).mean() >= 0.93
+
+
+def test_heavy_rows_are_drawn_more_often_and_do_not_count_twice():
+    data = DATA.assign(w=np.exp(DATA.u))
+    ds = data.explain.profile(lambda d: d.x * d.u, "x", grid=[-1, 1], weights="w", tolerance=0.1)
+    assert ds.rows_used.item() < N / 5
+    np.testing.assert_allclose(ds.yhat, np.average(data.u, weights=data.w) * np.array([-1, 1]), atol=0.2)
