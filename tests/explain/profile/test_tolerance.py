@@ -102,4 +102,4 @@ def test_heavy_rows_are_drawn_more_often_and_do_not_count_twice():
     data = DATA.assign(w=np.exp(DATA.u))
     ds = data.explain.profile(lambda d: d.x * d.u, "x", grid=[-1, 1], weights="w", tolerance=0.1)
     assert ds.rows_used.item() < N / 5
-    np.testing.assert_allclose(ds.yhat, np.average(data.u, weights=data.w) * np.array([-1, 1]), atol=0.2)
+    np.testing.assert_allclose(ds.yhat[0], np.average(data.u, weights=data.w) * np.array([-1, 1]), atol=0.2)
