@@ -84,6 +84,11 @@ class Adapter:
         """The column that is added to its margin as it is."""
         return None
 
+    @property
+    def coded(self) -> list[Label]:
+        """Those of the bound columns that it is known to take as categories."""
+        return []
+
     def bind(self, offer: Offer) -> None:
         self.columns = self.match(offer)
         positions(offer.schema, self.columns, "features")

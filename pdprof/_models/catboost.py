@@ -52,6 +52,10 @@ class CatBoostAdapter(Adapter):
         return len(self.model.feature_names_)
 
     @property
+    def coded(self) -> list[Label]:
+        return [self.columns[position] for position in self.model.get_cat_feature_indices()]
+
+    @property
     def classes(self) -> list[Hashable] | None:
         if self.response_type != "Probability" or self.loss in ("MultiLogloss", "MultiCrossEntropy"):
             return None

@@ -78,6 +78,11 @@ class LightGBMAdapter(Adapter):
         return int(self.booster.num_feature())
 
     @property
+    def coded(self) -> list[Label]:
+        positions = list(self.booster.params.get("categorical_column") or [])
+        return [label for position, label in enumerate(self.columns) if position in positions]
+
+    @property
     def classes(self) -> list[Hashable] | None:
         if not self.is_wrapper and self.loss[0] in ("binary", "multiclass", "multiclassova"):
             return list(range(max(int(self.header["num_class"]), 2)))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pdprof._errors import listing
 from pdprof._inputs.dtypes import describe, looks_like_numbers
-from pdprof._inputs.frame import Label, select
+from pdprof._inputs.frame import Label, column, select
 from pdprof._models.adapter import Adapter
 from pdprof._models.binding import as_wrapped, bound_adapter
 from pdprof._models.exposure import PerExposure, warn_of_counts_beside_rates
@@ -149,6 +149,12 @@ class BoundModel:
         for layer in self._layers:
             rows = layer.inner_frame(rows)
         return rows
+
+    def coded(self, probe: pd.DataFrame) -> list[Label]:
+        """The inputs that reach the model as they are, and that it takes as categories."""
+        declared = [label for label in self.inner_adapter.coded if label in self.inputs]
+        inner = self.inner_inputs(probe) if declared else probe
+        return [one for one in declared if column(inner, one).dropna().tolist() == column(probe, one).dropna().tolist()]
 
     def inner_offset(self, frame: pd.DataFrame) -> Array | None:
         """What `wrap` adds to each row's margin."""

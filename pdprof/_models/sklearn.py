@@ -87,6 +87,10 @@ class SklearnAdapter(Adapter):
     def width(self) -> int | None:
         return 1 if type(self.model).__name__ == "IsotonicRegression" else super().width
 
+    @property
+    def coded(self) -> list[Label]:
+        return [self.columns[position] for position in np.flatnonzero(getattr(self.model, "is_categorical_", []))]
+
     @cached_property
     def takes_text(self) -> bool:
         return bool(self.members) and all(member.takes_text for member in self.members)
@@ -206,6 +210,13 @@ class PipelineAdapter(Delegating):
     @property
     def width(self) -> int | None:
         return self.first.width
+
+    @property
+    def coded(self) -> list[Label]:
+        steps = [step for _, step, _ in getattr(self.first.model, "transformers_", [])]
+        encoders = [step for step in steps if type(step).__name__ in ("OneHotEncoder", "TargetEncoder")]
+        names = {name for step in encoders for name in getattr(step, "feature_names_in_", [])}
+        return [label for label in self.columns if label in names]
 
     @cached_property
     def takes_text(self) -> bool:

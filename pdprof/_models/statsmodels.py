@@ -63,6 +63,11 @@ class StatsmodelsAdapter(Adapter):
         return int(self.design.varying.shape[1])
 
     @property
+    def coded(self) -> list[Label]:
+        factors = re.findall(r"(?<![\w.])C\((Q\(.*?\)|\s*\w+\s*)[,)]", str(self.formula).partition("~")[2])
+        return [label for label in self.columns if label in {unquoted(factor.strip()) for factor in factors}]
+
+    @property
     def exposure(self) -> Label | None:
         found = (label for argument, (label, logged) in self.extras.items() if logged or argument == "exposure")
         return next(found, None) if "CountModel" in self.lineage or links.is_logarithmic(self.inverse_link) else None

@@ -82,6 +82,10 @@ def moving(ranked: list[Label], diagnoses: list[pd.DataFrame]) -> list[Label]:
     return [label for label in ranked if label in found]
 
 
+def size_of_inputs(diagnosis: pd.DataFrame) -> pd.Series:
+    return diagnosis["response_importance"].fillna(diagnosis["importance"])
+
+
 def gather(data: object, model: object, roles: Roles[object], options: Options, wishes: Wishes) -> Findings:
     if isinstance(model, Mapping):  # a tuple would be taken for several levels of a table's index
         model = {", ".join(map(str, name)) if isinstance(name, tuple) else name: one for name, one in model.items()}
@@ -113,7 +117,7 @@ def _gather(
 
     diagnosed = [_diagnosis(ungrouped(only_model(judged, index)), wishes) for index in range(len(names))]
     diagnoses = [one.table for one in diagnosed]
-    ranked = _ranked([one["response_importance"].fillna(one["importance"]) for one in diagnoses])
+    ranked = _ranked(list(map(size_of_inputs, diagnoses)))
     advance(0.3)
 
     is_enough = int((rows.weights > 0).sum()) >= LEAST_ROWS

@@ -10,12 +10,13 @@ import xarray as xr
 
 from pdprof._inputs.frame import Label
 from pdprof._models.outputs import Outputs
-from pdprof._report.findings import Findings, moving
+from pdprof._report.findings import Findings, moving, size_of_inputs
 from pdprof._report.fit import CONFIDENCE
 from pdprof._stats.arrays import Array
 
 _LEADING = 3
 _MOST_NAMED = 5
+_MUCH_EXTRAPOLATION = 0.25
 _LOSSES = {
     "squared": "mean squared error", "poisson": "Poisson deviance", "gamma": "gamma deviance", "log": "log loss",
     "brier": "Brier score",
@@ -174,7 +175,8 @@ def _calibrated(found: xr.Dataset, strict: xr.Dataset) -> tuple[str, bool]:
     # Bins that share clusters miss together, so their number tells nothing.
     are_many = scipy.stats.binom.sf(off.sum() - 1, known, 1 - CONFIDENCE) <= 1 - CONFIDENCE
     if not (far_off.any() or (are_many and "cluster" not in found.attrs)):
-        return f"shows no clear miscalibration: it misses the actual mean's interval in {bins}, as chance may.", False
+        missed = f"it misses the actual mean's interval in {bins} of its predictions"
+        return f"shows no clear miscalibration: {missed}, as chance may.", False
     actual, expected = (found[name].values.ravel() for name in ("actual", "expected"))
     worst = np.argmax(np.where(off, np.abs(actual - expected), -1))
     whose = ""
@@ -194,7 +196,7 @@ def _effects(findings: Findings) -> list[str]:
         is_known = not findings.having("unknown")
         return [*said, *[f"No input{' examined' if skipped else ''} moves the predictions."] * is_known]
     start = "Of the inputs examined, the" if skipped else "The"
-    said.append(f"{start} predictions move most with {joined(leading)}.")
+    said.append(f"{start} predictions move most with {_leading_by_model(findings, leading)}.")
     said += filter(None, (_where_missing(findings, label) for label in leading))
     table = findings.effects
     if table is None or set(table.index.names) - {"model", "variable", "contrast"}:
@@ -216,7 +218,25 @@ def _effects(findings: Findings) -> list[str]:
                 for _, row in own[own["contrast"] == contrast].iterrows()
             ]
             said.append(f"{label}, {contrast}: the mean {what}{unit} changes by {joined(amounts)}.")
+            said[-1] += _how_far(findings, label)
     return said
+
+
+def _leading_by_model(findings: Findings, overall: list[Label]) -> str:
+    sizes = [one[~one["verdict"].isin(["negligible", "unknown"])] for one in findings.diagnoses]
+    own = [list(size_of_inputs(one).nlargest(_LEADING).index) for one in sizes]
+    if all(labels == own[0] for labels in own):
+        return joined(overall)
+    return "; ".join(
+        f"{joined(labels or ['none'])} in {name}" for name, labels in zip(findings.names, own, strict=True)
+    )
+
+
+def _how_far(findings: Findings, label: Label) -> str:
+    far = max(one["extrapolation"].to_dict().get(label, 0.0) for one in findings.diagnoses)
+    if not far >= _MUCH_EXTRAPOLATION:
+        return ""
+    return f" This leans on extrapolation: setting every row's {label} puts about {far:.0%} of them far from real data."
 
 
 def _where_missing(findings: Findings, label: Label) -> str | None:
@@ -239,6 +259,13 @@ def _where_missing(findings: Findings, label: Label) -> str | None:
     return f"{label}, known → missing: the mean prediction changes by about {amounts}."
 
 
+def _in_models(findings: Findings, label: Label, verdict: str) -> str:
+    """Nothing, if it is true of them all."""
+    pairs = zip(findings.names, findings.diagnoses, strict=True)
+    names = [name for name, one in pairs if one["verdict"].to_dict().get(label) == verdict]
+    return "" if len(names) == len(findings.names) else f" (in {joined(names)})"
+
+
 def _verdicts(findings: Findings) -> list[str]:
     meanings = {
         "unknown": "Nothing could be measured for {}: the model predicts NaN or infinity for some rows.",
@@ -247,7 +274,9 @@ def _verdicts(findings: Findings) -> list[str]:
         "differ": "For {}, partial dependence and the accumulated profile differ; read the accumulated one.",
     }
     said = [
-        meaning.format(joined(labels)) for verdict, meaning in meanings.items() if (labels := findings.having(verdict))
+        meaning.format(joined(f"{label}{_in_models(findings, label, verdict)}" for label in labels))
+        for verdict, meaning in meanings.items()
+        if (labels := findings.having(verdict))
     ]
     count = len(findings.ranked)
     idle = count - len(moving(findings.ranked, findings.diagnoses))

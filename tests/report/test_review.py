@@ -238,3 +238,15 @@ def test_the_comparison_says_better_or_that_it_cannot_tell(table):
     text = findings(table, {"flat": lambda d: 10 + d.a, "right": true, "same": lambda d: 10 + d.a})
     assert "right fits these rows better than flat" in text
     assert "These rows cannot tell same from flat" in text
+
+
+def test_what_holds_for_one_model_names_it(table):
+    models = {"sum": lambda d: 3 * d.a + d.b, "product": lambda d: d.a * d.b + 3 * d.b + d.a}
+    text = findings(table, models, features=["a", "b"])
+    assert "move most with a and b in sum; b and a in product." in text
+    assert re.search(r"The effect of [ab] \(in product\) and [ab] \(in product\) differs", text)
+
+
+def test_a_leading_effect_on_made_up_rows_says_so(table):
+    assert "leans on extrapolation" not in findings(table, true, features=["a", "b"])
+    assert "leans on extrapolation" in findings(table.assign(b=table.a + table.b / 3), true, features=["a", "b"])

@@ -44,7 +44,7 @@ def plan_contrasts(setup: Setup, request: Request) -> Planned:
     for label, change in changes.items():
         _check_change(label, change, _has_levels(setup, label), request)
     references = _references(setup, request, changes)
-    given = {label: list(pair) for label, pair in changes.items() if _is_pair(pair) and _has_levels(setup, label)}
+    given = {label: list(pair) for label, pair in changes.items() if is_pair(pair) and _has_levels(setup, label)}
     lines = {label: _Weigh(label, _line(setup, label), setup.table.lazy) for label in setup.labels}
     linking = TakeLinkSample(setup.table.lazy)
     found = survey(setup, GridRule(request.levels | given), [*lines.values(), linking])
@@ -77,14 +77,14 @@ def _line(setup: Setup, label: Label) -> Line | None:
     return None if _has_levels(setup, label) else Line.of(column(setup.table.schema, label))
 
 
-def _is_pair(change: object) -> bool:
+def is_pair(change: object) -> bool:
     return isinstance(change, tuple | list | np.ndarray)
 
 
 def _check_change(label: Label, change: Any, is_category: bool, request: Request) -> None:
     if change is None or callable(change):
         return
-    if _is_pair(change):
+    if is_pair(change):
         if len(change) != 2 or any(pd.isna(value) for value in change):
             raise ValueError(f"change={change!r} must be two values, (from, to), and neither may be missing.")
         return
@@ -175,7 +175,7 @@ def _of_levels(
 
 def _of_numbers(grid: LineGrid, change: Any, weighed: WeightedValues | None) -> Contrasts | None:
     label, line = grid.label, grid.line
-    if _is_pair(change):
+    if is_pair(change):
         line, keys = line.parse(pd.Series(list(change)), f"change for {label!r}")
         return _between(label, line.write(keys))
     if weighed is None:

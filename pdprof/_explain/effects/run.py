@@ -10,13 +10,14 @@ from pdprof._engines.base import Engine
 from pdprof._engines.combined import CombinedEngine
 from pdprof._engines.predict import predict_rows, substitute
 from pdprof._errors import listing, warn
-from pdprof._explain.effects.changes import plan_contrasts
+from pdprof._explain.effects.changes import is_pair, plan_contrasts
 from pdprof._explain.effects.contrasts import AFTER, BEFORE, EFFECT, Asking, Contrasts, Slope
 from pdprof._explain.effects.request import Request
 from pdprof._explain.effects.table import Found, to_table
 from pdprof._explain.linked import warn_of_links
 from pdprof._explain.shared import describe_response, gaps_hint
 from pdprof._inputs.frame import select
+from pdprof._inputs.grid import LineGrid
 from pdprof._models.model import Predictor
 from pdprof._run.drawing import sampled
 from pdprof._run.ensemble import REFIT_IT, Ensemble, are_paired, check_size, ensembles, shared_draws
@@ -50,6 +51,7 @@ def run_effects(setup: Setup, request: Request) -> pd.DataFrame:
             "The models' errors cannot be paired, and taken as independent they would be far too large. Refit each on "
             f"the same rows with the same n, seed and cluster, as in {REFIT_IT}; or use folds of the same splits."
         )
+    _warn_of_codes(study, request)
     _warn_of_steps(study, contrasts)
     warn_of_links(study, link_rows, [one.label for one in contrasts])
 
@@ -186,6 +188,18 @@ def _warn_of_rows(study: Study, results: Results, by_model: list[list[list[_Aver
                 f"The change takes {share:.0%} of the rows outside the observed range of {task.contrasts.label!r}, "
                 "where the model has no data to go by. Choose a smaller one, or clip it."
             )
+
+
+def _warn_of_codes(study: Study, request: Request) -> None:
+    """Two codes that the user named, like the only two there are, make a contrast that means what it says."""
+    changes = study.setup.per_variable(request.change, "change")
+    numbers = [one.label for one in study.survey.grids if isinstance(one, LineGrid) and len(one) > 2]
+    coded = {label for model in study.models for label in model.coded(study.survey.probe)}
+    if found := [label for label in numbers if label in coded and not is_pair(changes[label])]:
+        warn(
+            f"The model takes {listing(found)} as codes of categories, so quartiles, steps and slopes mean little. "
+            f"To compare the levels, pass categorical={found!r}."
+        )
 
 
 def _warn_of_steps(study: Study, contrasts: list[Contrasts]) -> None:

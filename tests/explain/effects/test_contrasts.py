@@ -4,7 +4,13 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 import xarray as xr
-from sklearn.linear_model import LogisticRegression
+from catboost import CatBoostRegressor
+from lightgbm import LGBMRegressor
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
@@ -211,3 +217,24 @@ def test_rows_that_do_not_change_move_neither_way_under_single_precision(frame, 
     step = model.predict(inputs.assign(x=inputs.x + 0.01)) - model.predict(inputs)
     found = inputs.explain.effects(model, "x", 0.01, engine="trees", **ci)
     close(found[["share_up", "share_down"]].iloc[0], [(step > 0).mean(), (step < 0).mean()])
+
+
+CODED = {
+    "formula": lambda x, y: smf.ols("y ~ x + C(k)", x.assign(y=y)).fit(),
+    "histogram": lambda x, y: HistGradientBoostingRegressor(max_iter=2, categorical_features=["k"]).fit(x, y),
+    "lightgbm": lambda x, y: LGBMRegressor(n_estimators=2, verbose=-1).fit(x, y, categorical_feature=["k"]),
+    "catboost": lambda x, y: CatBoostRegressor(2, cat_features=["k"], silent=True, allow_writing_files=False).fit(x, y),
+    "pipeline": lambda x, y: make_pipeline(
+        make_column_transformer((OneHotEncoder(), ["k"]), remainder="passthrough"), Ridge()
+    ).fit(x, y),
+}
+
+
+@pytest.mark.parametrize("name", CODED)
+def test_codes_that_the_model_declares_are_not_silently_a_quantity(frame, name):
+    inputs = frame[["x"]].assign(k=frame.index % 5)
+    model = CODED[name](inputs, frame.z)
+    with pytest.warns(pdprof.PdprofWarning, match=r"pass categorical=\['k'\]"):
+        inputs.explain.effects(model)
+    assert len(inputs.explain.effects(model, categorical="k")) == 5
+    assert len(inputs.explain.effects(model, change={"k": (0, 3)})) == 2
