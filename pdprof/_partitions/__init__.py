@@ -92,8 +92,15 @@ def blank_rule(table: Table, labels: list[Label], inputs: list[Label]) -> BlankR
         return BlankRule(list(table.schema.columns), inputs) if is_read and table.schema.shape[1] > 1 else None
     beside = {named.weights, named.exposure, named.cluster, *named.by} - {named.target}
     fields = {name: field for name, field in table.cells.data_vars.items() if name not in beside}
+    dims = {name: set(field.dims) for name, field in fields.items()}
     used = [name for name in fields if name in {*labels, named.target, *named.pred}]
-    if len(used) == 1:
-        # One field's gaps are just gaps, wherever another on the same cells has a value.
-        used = [name for name, field in fields.items() if set(field.dims) == set(fields[used[0]].dims)]
-    return BlankRule(used, [label for label in inputs if label in fields], "cells")
+    inputs = [label for label in inputs if label in fields]
+    # A field that is broadcast, such as an index of time alone, cannot show the mask.
+    widest = [name for name in used if not any(dims[name] < dims[other] for other in used)]
+    if len(widest) != 1:
+        return BlankRule(widest, inputs, "cells")
+    # One field's gaps are just gaps, wherever another on the same cells has a value.
+    alike = [name for name in fields if dims[name] == dims[widest[0]]]
+    if len(alike) == 1 and len(used) > 1:
+        return BlankRule(used, inputs, "cells", perhaps_masked=widest)
+    return BlankRule(alike, inputs, "cells")

@@ -1,6 +1,6 @@
 """Rows that are no data, such as a spreadsheet's blank lines or the land in a map of the sea."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from pdprof._stats.merging import Fieldwise
 class Blanks(Fieldwise):
     left_out: int = 0
     without_inputs: int = 0  # which stay
+    perhaps_masked: int = 0  # likewise
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class BlankRule:
     columns: list[Label]  # a row that lacks all of these is left out
     inputs: list[Label]  # one that lacks only all of these stays
     unit: str = "rows"
+    perhaps_masked: list[Label] = field(default_factory=list)  # the one field that is not broadcast
 
     def blank(self, rows: Rows) -> Array:
         """Their positions. A row of zero weight has been seen to already."""
@@ -35,7 +37,7 @@ class BlankRule:
             rows = rows.take(np.delete(np.arange(len(rows)), blank))
         # A single column's gaps are just gaps.
         lacking = _all_missing(rows, self.inputs if len(self.inputs) > 1 else [])
-        return rows, Blanks(len(blank), len(lacking))
+        return rows, Blanks(len(blank), len(lacking), len(_all_missing(rows, self.perhaps_masked)))
 
     def report(self, found: Blanks, kept: int) -> None:
         which = "every column" if self.unit == "rows" else f"each of {listing(self.columns)}"
@@ -47,6 +49,12 @@ class BlankRule:
             warn(
                 f"{found.without_inputs:,} {self.unit} lack all of the model's inputs, but hold other values, so they "
                 "count as data. If they are none, drop them or give them weight 0."
+            )
+        if found.perhaps_masked:
+            (name,) = self.perhaps_masked
+            warn(
+                f"{found.perhaps_masked:,} cells lack {name!r}, but count as data, since the variables with fewer "
+                f"dimensions have values there. If they are masked, pass ds.where(ds[{name!r}].notnull())."
             )
 
 
