@@ -166,3 +166,13 @@ def test_two_flags_that_exclude_each_other_are_no_set():
     df = base().assign(holiday=lambda d: ~d.flag & (d.hour < 8))
     assert not said(df)
     assert said(pd.get_dummies(df.town, drop_first=True))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_subjects_measurement_determines_its_band_but_not_its_dose(seed):
+    rng = np.random.default_rng(seed)
+    subjects = pd.DataFrame({"bmi": rng.normal(26, 4, 40).round(3), "dose": rng.permutation(np.arange(40) % 4)})
+    subjects["band"] = np.where(subjects.bmi > 27, "heavy", "light")
+    visits = subjects.merge(pd.DataFrame({"day": range(30)}), how="cross")
+    table = visits.explain.diagnose(lambda d: d.bmi / 4 + d.dose + d.day / 10 + (d.band == "heavy"))
+    assert table.linked_to[["dose", "band"]].tolist() == [(), ("bmi",)]

@@ -10,7 +10,7 @@ import pandas as pd
 from pdprof._errors import muted
 from pdprof._explain.diagnosis.figures import LEAST_GAP, Figures, measure, size_of, where_missing
 from pdprof._explain.diagnosis.off_grid import OffGrid, Size
-from pdprof._explain.linked import among_inputs
+from pdprof._explain.linked import among_inputs, inputs_and_coordinates
 from pdprof._explain.linked.search import Linked, find_links
 from pdprof._explain.profile.neighbours import Neighbours, Partner
 from pdprof._explain.profile.request import Request
@@ -196,7 +196,8 @@ def _modifiers(profiles: Profiles, indices: list[int]) -> dict[int, tuple[Label,
     if not indices:
         return {}
     setup = profiles.study.setup
-    rows, inputs = _sample(profiles), setup.inputs
+    rows = _sample(profiles)
+    inputs = inputs_and_coordinates(profiles.study, rows.frame)
     bins = int(np.clip(len(rows) // 15, 3, 32))
     modifiers = Modifiers([Input.of(rows.frame, one, setup.categorical, bins).coded for one in inputs], rows.weights)
     found = {}

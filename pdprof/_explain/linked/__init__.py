@@ -61,7 +61,7 @@ def among_inputs(find: Callable[[pd.DataFrame], list[Linked]], rows: pd.DataFram
     """A function is given every column, and a link to one that it ignores, such as the target, does no harm."""
     inputs = model.inputs
     is_function = model.adapter.takes_all
-    responds = cache(lambda label: _responds(model, sampled(rows, QUICK_ROWS), label))
+    responds = cache(lambda label: _responds(model, rows, label))
     while inputs:
         links = find(rows if rows.columns.tolist() == inputs else select(rows, inputs))
         idle = {label for one in links for label in (one.label, *one.others) if is_function and not responds(label)}
@@ -71,8 +71,15 @@ def among_inputs(find: Callable[[pd.DataFrame], list[Linked]], rows: pd.DataFram
     return []
 
 
+def inputs_and_coordinates(study: Study, rows: pd.DataFrame) -> list[Label]:
+    """What an effect can change with. A function is given a Dataset's coordinates too, and may read them."""
+    model, inputs = study.models[0], study.setup.inputs
+    given = [label for label in study.table.coordinates if label in model.columns and label not in inputs]
+    return [*inputs, *(label for label in given if _responds(model, rows, label))]
+
+
 def _responds(model: Predictor, rows: pd.DataFrame, label: Label) -> bool:
-    frame = select(rows, model.columns).reset_index(drop=True)
+    frame = select(sampled(rows, QUICK_ROWS), model.columns).reset_index(drop=True)
     shuffled = column(frame, label).sample(frac=1, random_state=0, ignore_index=True)
     changed = frame.copy()
     changed.isetitem(model.columns.index(label), shuffled)  # type: ignore[arg-type]

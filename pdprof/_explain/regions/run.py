@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from pdprof._explain.linked import warn_of_links
+from pdprof._explain.linked import inputs_and_coordinates, warn_of_links
 from pdprof._explain.profile.labelling import to_dataset
 from pdprof._explain.profile.plan import VariablePlan, make_plan
 from pdprof._explain.profile.request import Request
@@ -51,9 +51,9 @@ class Limits:
 
 def run_regions(setup: Setup, request: Request, split_on: Columns | None, limits: Limits) -> xr.Dataset:
     (label,), (kind,), is_lazy = setup.labels, request.kinds, setup.table.lazy
-    splitters = _splitters(setup, split_on)
+    asked = _asked_splitters(setup, split_on)
     if is_lazy:
-        setup = replace(setup, table=narrowed(setup.table, [*setup.columns, *splitters], setup.models[0].inputs))
+        setup = replace(setup, table=narrowed(setup.table, [*setup.columns, *asked], setup.models[0].inputs))
         setup, _ = in_memory(setup, _MOST_LAZY_ROWS)
     walks = Walks(setup, is_wanted=kind == "accumulated")
     found = survey(setup, GridRule(request.grid, request.spacing), walks.tasks)
@@ -70,6 +70,7 @@ def run_regions(setup: Setup, request: Request, split_on: Columns | None, limits
     placed = PlacedRows(rows.weights, Grouping.single(len(rows)), lambda: placement)
     effects, accumulation = _effects(curves, placed, variable, variable.estimators(request, walk)[kind])
 
+    splitters = asked or [one for one in inputs_and_coordinates(study, rows.frame) if one != label]
     inputs = [Input.of(rows.frame, one, setup.categorical) for one in splitters]
     tree = _grow(effects, accumulation, inputs, curves.own, limits)
     with_gaps = [one for one in splitters if is_lazy or column(study.table.schema, one).hasnans]
@@ -88,10 +89,10 @@ def run_regions(setup: Setup, request: Request, split_on: Columns | None, limits
     )
 
 
-def _splitters(setup: Setup, split_on: Columns | None) -> list[Label]:
+def _asked_splitters(setup: Setup, split_on: Columns | None) -> list[Label]:
     (label,) = setup.labels
     if split_on is None:
-        return [one for one in setup.inputs if one != label]
+        return []
     labels = as_labels(split_on, setup.table.schema, "split_on")
     if label in labels:
         raise ValueError(f"split_on holds {label!r}, the variable itself. Regions are rules on the other columns.")

@@ -7,6 +7,8 @@ from pdprof._stats.linked.link import NEARLY
 
 _LEAST_PAIRS = 20
 _LEAST_MISMATCHES = 10  # that chance would give
+_LEAST_SUBJECTS = 8  # fewer values are levels, and too few to show an order
+_ORDERLY = 0.4
 
 
 def follows_from(target: Array, source: Array, target_ordered: bool, source_ordered: bool) -> bool:
@@ -24,10 +26,31 @@ def follows_from(target: Array, source: Array, target_ordered: bool, source_orde
         return False
     # Only the rows that have a like one bear witness.
     witnesses = target[np.append(alike, False) | np.append(False, alike)]
-    impurity = 1 - ((np.unique(witnesses, return_counts=True)[1] / len(witnesses)) ** 2).sum()
-    if impurity * alike.sum() < _LEAST_MISMATCHES:
+    if _impurity(witnesses) * alike.sum() < _LEAST_MISMATCHES:
         return False
-    steps = np.diff(target)[alike]
-    if target_ordered:
-        return bool(np.mean(steps**2) <= NEARLY * 2 * witnesses.var())
-    return bool(np.mean(steps != 0) <= NEARLY * impurity)
+    if not _differ_less(np.diff(target)[alike], witnesses, target_ordered, NEARLY):
+        return False
+    return not source_ordered or not _only_tells_subjects_apart(target, source, target_ordered)
+
+
+def _only_tells_subjects_apart(target: Array, source: Array, target_ordered: bool) -> bool:
+    """A measurement that is repeated in each row of a subject "determines" all else that is, but in no order.
+
+    Evenly spaced values, such as months or hours, are codes, from which anything may follow.
+    """
+    values, firsts = np.unique(source, return_index=True)
+    gaps = np.diff(values)
+    if len(values) < _LEAST_SUBJECTS or np.median(gaps) <= 1.5 * gaps.min():
+        return False
+    return not _differ_less(np.diff(target[firsts]), target[firsts], target_ordered, _ORDERLY)
+
+
+def _differ_less(steps: Array, values: Array, are_ordered: bool, share: float) -> bool:
+    """Whether the steps are at most this share of those between any two of the values."""
+    if are_ordered:
+        return bool(np.mean(steps**2) <= share * 2 * values.var())
+    return bool(np.mean(steps != 0) <= share * _impurity(values))
+
+
+def _impurity(values: Array) -> float:
+    return float(1 - ((np.unique(values, return_counts=True)[1] / len(values)) ** 2).sum())

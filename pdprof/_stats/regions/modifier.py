@@ -58,7 +58,9 @@ class Modifiers:
             crossed = [(others[cut.column], cut.left) for cut in cuts]
             if crossed and (share := self._crossed_share(curves, crossed)) > 2 * _CLEAR:
                 return Modifier(max((index for index, _ in crossed), key=lambda index: shares[index]), share)
-        return Modifier(int(shares.round(9).argmax()), float(shares.max())) if shares.max() > 0 else None
+        # A column with many values may tie only because it tells the other's apart.
+        best = np.lexsort((np.diff(self._starts), -shares.round(9)))[0]
+        return Modifier(int(best), float(shares[best])) if shares[best] > 0 else None
 
     def _shares(self, curves: Effects) -> Array:
         """By column, less what chance gives; 0 where it could all be chance."""
