@@ -10,7 +10,7 @@ from pdprof._plot.options import Labels
 
 Attrs = Mapping[Hashable, Any]
 
-_LINKS = {"logit": "log odds", "log": "log scale"}
+_LINKS = {"logit": "log odds", "log": "natural log"}  # "log scale" is kept for a compressed axis
 
 
 def band_name(ci: float | None, uncertainty: str, source: str) -> str:

@@ -155,6 +155,7 @@ def test_many_ordered_outputs_get_a_colour_bar_by_value():
         ({"response": "ozone", "response_units": "ppb"}, None, "predicted ozone (ppb)"),
         ({"response": "claims", "exposure": "years"}, None, "predicted claims per unit of years"),
         ({"response": "y", "response_units": "kg", "scale": "link"}, None, "predicted y (link scale)"),
+        ({"response": "y", "scale": "link", "link": "log"}, None, "predicted y (natural log)"),
         ({"response": "default", "output_type": "class"}, "yes", "probability of default = yes"),
         ({"output_type": "class", "scale": "link", "link": "logit"}, "yes", "prediction for yes (log odds)"),
         ({"response": "pay", "output_type": "quantile"}, 0.9, "predicted pay, 0.9 quantile"),
