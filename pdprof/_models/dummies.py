@@ -17,7 +17,7 @@ from pdprof._models.layers import Layer
 from pdprof._models.offer import Offer, spellings
 from pdprof._stats.arrays import Array
 
-_MISSING = ("nan", "<NA>", "NaT", "None")  # the suffixes that dummy_na=True writes
+_MISSING = ("nan", "<NA>", "NaT", "None", "null")  # the suffixes that pandas and polars write for gaps
 
 
 @dataclass(frozen=True)

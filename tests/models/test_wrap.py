@@ -7,6 +7,7 @@ import dask.dataframe as dd
 import lightgbm
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -329,3 +330,9 @@ def test_xgboost_gets_the_values_of_a_category_that_it_knows_as_numbers():
     df = DF[["x"]].assign(size=DF.hour % 3 * 2 + 1)
     fitted = xgboost.XGBRegressor(n_estimators=3).fit(df, DF.y + df["size"])
     close(df.astype({"size": "category"}).explain.predict(fitted), fitted.predict(df))
+
+
+def test_the_dummy_that_polars_makes_of_gaps():
+    frame = pl.DataFrame({"town": ["a", "b", None] * 4})
+    y = np.tile([0.0, 1, 5], 4)
+    assert pdprof.predict(frame, LinearRegression().fit(frame.to_dummies(), y)).values == pytest.approx(y)
