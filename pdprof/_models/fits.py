@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,24 @@ def fingerprint(arrays: Iterable[Array]) -> str:
     for values in arrays:
         digest.update(np.append(values.astype(np.int64), len(values)).tobytes())
     return digest.hexdigest()[:16]
+
+
+class RowOrder(NamedTuple):
+    """Hashes of a column, which tell if another holds the same values in another order."""
+
+    label: Hashable
+    in_any_order: str
+    in_order: str
+
+    @classmethod
+    def of(cls, values: pd.Series) -> "RowOrder":
+        hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
+        return cls(values.name, fingerprint([np.sort(hashes)]), fingerprint([hashes]))
+
+
+def are_reordered(first: Iterable[RowOrder], second: Iterable[RowOrder]) -> bool:
+    known = {(one.label, one.in_any_order): one.in_order for one in first}
+    return any(known.get((one.label, one.in_any_order), one.in_order) != one.in_order for one in second)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +58,7 @@ class Refits:
     _samples: str = field(repr=False)  # their fingerprint
     _target: Hashable = None  # its name, if it was a column
     _by_cluster: bool = False
+    _orders: tuple[RowOrder, ...] = field(default=(), repr=False)  # of the frame's numeric columns
 
     @property
     def _numbers(self) -> list[int]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from pdprof._limits import check_result_size
 from pdprof._models.averaged import MeanPredictor
 from pdprof._models.delta import delta_method
-from pdprof._models.fits import Folds, Refits, fingerprint
+from pdprof._models.fits import Folds, Refits, are_reordered, fingerprint
 from pdprof._models.model import BoundModel, Predictor
 from pdprof._run.binding import bind
 from pdprof._run.study import Size, Study
@@ -101,7 +102,7 @@ def _ensemble(study: Study, model: Predictor, name: object) -> Ensemble:
 
 def _bootstrap(study: Study, model: Predictor, fits: Refits) -> Ensemble:
     options, probe = study.setup.options, study.survey.probe
-    bound = [bind(draw, study.setup.table, options.features, model.scale, options.output) for draw in fits.draws]
+    bound = [bind(draw, study.setup.table, options.features, model.scale, model.output) for draw in fits.draws]
     draws = [_probed_like(model, one, probe) for one in bound]
     freedom = min(len(draws), fits.clusters) - 1
     return Bootstrap([model, *draws], freedom, f"{len(draws)} refits", fits._samples, fits._numbers)
@@ -136,7 +137,11 @@ def check_size(found: Sequence[Ensemble], study: Study, size: Size) -> None:
 
 
 def are_paired(found: Sequence[Ensemble]) -> bool:
-    return found[0].pairing is not None and all(one.pairing == found[0].pairing for one in found)
+    if found[0].pairing is None or any(one.pairing != found[0].pairing for one in found):
+        return False
+    # Samples are positions, which stand for other rows once a frame has been shuffled and renumbered.
+    orders = [fits._orders for one in found if isinstance(fits := one.members[0].fits, Refits)]
+    return not any(are_reordered(*pair) for pair in combinations(orders, 2))
 
 
 def shared_draws(found: Sequence[Ensemble], values: Sequence[Uncertain]) -> list[Uncertain]:

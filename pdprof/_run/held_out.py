@@ -66,18 +66,37 @@ def _check_not_sorted(model: BoundModel, folds: Folds, rows: Rows) -> None:
     index = rows.frame.index
     if not _recorded(model, folds) or index.is_monotonic_increasing or not index.is_unique or index.dtype.kind == "O":
         return
-
-    def has_its_target(frame: pd.DataFrame) -> bool:
-        others = [values for label, values in frame.items() if label not in model.columns][:_MOST_TRIED_COLUMNS]
-        return any(
-            _gives_recorded_score(model, folds, Rows(frame, Roles(target=one)), by_any_scorer=False) for one in others
-        )
-
-    if not has_its_target(rows.frame) and has_its_target(rows.frame.sort_index()):
+    if _its_target(model, folds, rows.frame) is None and _its_target(model, folds, rows.frame.sort_index()) is not None:
         raise ValueError(
             "The rows have been put in another order since they were split, so each would be predicted by models "
             "that were fitted on it. Pass df.sort_index()."
         )
+
+
+def warn_of_other_orders(table: Table, models: Sequence[BoundModel]) -> None:
+    """Folds are paired by position. If one model's were made on this frame, so must the others' have been."""
+    frame = table.schema
+    folded = [
+        (model.members[0], model.fits)
+        for model in models
+        if isinstance(model, BoundMean) and isinstance(model.fits, Folds) and model.fits._rows == len(frame)
+    ]
+    for model, folds in [] if table.lazy else folded:
+        if _recorded(model, folds) and (target := _its_target(model, folds, frame)) is not None:
+            if not all(_gives_recorded_score(*other, Rows(frame, Roles(target=target))) for other in folded):
+                warn(
+                    "Not all of these folds give, on this frame, the score that cross_validate recorded. If they were "
+                    "made on the rows in different orders, they are not paired, and the intervals are far too wide. "
+                    "Cross-validate every model on one frame, with the same splits."
+                )
+            return
+
+
+def _its_target(model: BoundModel, folds: Folds, frame: pd.DataFrame) -> pd.Series | None:
+    """A column that gives the score that was recorded, by the model's own scorer."""
+    others = [values for label, values in frame.items() if label not in model.columns][:_MOST_TRIED_COLUMNS]
+    tried = ((one, Rows(frame, Roles(target=one))) for one in others)
+    return next((one for one, rows in tried if _gives_recorded_score(model, folds, rows, by_any_scorer=False)), None)
 
 
 def _recorded(model: BoundModel, folds: Folds) -> list[float]:

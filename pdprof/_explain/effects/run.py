@@ -21,6 +21,7 @@ from pdprof._inputs.grid import LineGrid
 from pdprof._models.model import Predictor
 from pdprof._run.drawing import sampled
 from pdprof._run.ensemble import REFIT_IT, Ensemble, are_paired, check_size, ensembles, shared_draws
+from pdprof._run.held_out import warn_of_other_orders
 from pdprof._run.loop import Chunk, Results, Task, run
 from pdprof._run.setup import Setup
 from pdprof._run.study import Size, Study
@@ -46,11 +47,8 @@ def run_effects(setup: Setup, request: Request) -> pd.DataFrame:
         raise ValueError('versus="group" compares groups of rows, and by= gives only one.')
     fits = ensembles(study, with_errors=request.error_source == "model")
     check_size(fits, study, size)
-    if request.versus == "model" and request.error_source == "model" and not are_paired(fits):
-        raise ValueError(
-            "The models' errors cannot be paired, and taken as independent they would be far too large. Refit each on "
-            f"the same rows with the same n, seed and cluster, as in {REFIT_IT}; or use folds of the same splits."
-        )
+    if request.versus == "model" and request.error_source == "model":
+        _check_paired(setup, fits)
     _warn_of_codes(study, request)
     _warn_of_steps(study, contrasts)
     warn_of_links(study, link_rows, [one.label for one in contrasts])
@@ -188,6 +186,16 @@ def _warn_of_rows(study: Study, results: Results, by_model: list[list[list[_Aver
                 f"The change takes {share:.0%} of the rows outside the observed range of {task.contrasts.label!r}, "
                 "where the model has no data to go by. Choose a smaller one, or clip it."
             )
+
+
+def _check_paired(setup: Setup, fits: list[Ensemble]) -> None:
+    if not are_paired(fits):
+        raise ValueError(
+            "The models' errors cannot be paired, and taken as independent they would be far too large. Refit each on "
+            f"the same rows, in one order, with the same n, seed and cluster, as in {REFIT_IT}; or use folds of the "
+            "same splits."
+        )
+    warn_of_other_orders(setup.table, setup.models)
 
 
 def _warn_of_codes(study: Study, request: Request) -> None:

@@ -11,7 +11,7 @@ from pdprof._explain.refit.sameness import check_draws_differ, check_same_fit, n
 from pdprof._explain.refit.samples import Failure, Samples, Trial
 from pdprof._inputs.frame import Label
 from pdprof._inputs.roles import Roles
-from pdprof._models.fits import Fits, Refits
+from pdprof._models.fits import Fits, Refits, RowOrder
 from pdprof._models.model import BoundModel
 from pdprof._partitions import Table, narrowed, open_table
 from pdprof._progress import progress_bar
@@ -122,7 +122,8 @@ def refit(
     for caution in [*trial.learner.cautions, *trial.cautions(n)]:
         warn(caution)
     name = _name_of(table, bound) if fit is None else None
-    return Refits(model, draws, failures, samples.units, samples.fingerprint(n), name, cluster is not None)
+    orders = tuple(RowOrder.of(values) for _, values in table.schema.items() if values.dtype.kind in "fiub")
+    return Refits(model, draws, failures, samples.units, samples.fingerprint(n), name, cluster is not None, orders)
 
 
 def _name_of(table: Table, model: BoundModel) -> Label:
