@@ -1,6 +1,6 @@
 """Whether the models of one call predict the same thing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -9,9 +9,25 @@ from pdprof._errors import listing, warn
 from pdprof._inputs.frame import Label
 from pdprof._inputs.levels import in_order
 from pdprof._models.model import BoundModel
+from pdprof._models.outputs import as_offered, plainest
 from pdprof._stats.arrays import Array
+from pdprof._types import Output
 
 _MARGINS = np.array([[0.3], [1.7]])
+
+
+def shared_classes(models: Sequence[BoundModel]) -> Output:
+    """The `output` that lines up classifiers whose classes differ only in order or spelling; else None."""
+    classifiers = [model for model in models if model.classes]
+    orders = [model.classes or [] for model in classifiers]
+    if len(set(map(tuple, orders))) < 2:
+        return None
+    classes = plainest(orders)
+    if any({as_offered(label, order) for label in classes} != set(order) for order in orders):
+        return None
+    ordinal = [model.classes or [] for model in classifiers if model.adapter.has_ordered_outputs]
+    classes = plainest(ordinal) if ordinal and set(plainest(ordinal)) == set(classes) else in_order(classes, None)
+    return classes[1] if len(classes) == 2 else classes
 
 
 def warn_of_unlike_scales(models: Mapping[Label, BoundModel]) -> None:

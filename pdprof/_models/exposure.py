@@ -9,6 +9,7 @@ from pdprof._errors import listing, warn
 from pdprof._inputs.dtypes import floats, is_numeric, to_numbers
 from pdprof._inputs.frame import Label, column, positions, select
 from pdprof._models.adapter import Adapter
+from pdprof._models.exposure_inputs import SAME, ignores_size, other_forms
 from pdprof._models.layers import Layer, exposures
 from pdprof._models.links import Inverse, is_logarithmic
 from pdprof._models.offer import Offer
@@ -65,8 +66,14 @@ def per_exposure(adapter: Adapter, label: Label, offer: Offer) -> Adapter:
     """For a bound adapter."""
     spent, shifts = [label], _shifts(adapter, offer)
     if _takes(adapter, label, offer):
-        spent += _following(shifts, label, offer)
-        adapter = PerExposure(adapter, label)
+        spent += [*_following(shifts, label, offer), *other_forms(adapter.inputs, label, offer)]
+        counts, adapter = adapter, PerExposure(adapter, label)
+        if not shifts and not counts.takes_all and ignores_size(counts, spent, offer):
+            warn(
+                f"The model takes the exposure {label!r} as an input, so its predictions are read as counts and "
+                "divided by it, but they hardly grow with it. If they are rates, pass the exposure as weights= "
+                "instead, with the rate as any target."
+            )
     elif suspects := _following(shifts, label, offer, _SUSPECT_CORRELATION):
         warn(
             f"The model's offset {suspects[0]!r} rises with the exposure {label!r} but is not its log, so the "
@@ -80,18 +87,24 @@ def per_exposure(adapter: Adapter, label: Label, offer: Offer) -> Adapter:
 def _takes(adapter: Adapter, label: Label, offer: Offer) -> bool:
     if adapter.exposure == label or _following(_shifts(adapter, offer), label, offer):  # perhaps in other units
         return True
-    if label not in adapter.columns:
-        return False
+    if label in adapter.columns and _reads(adapter, label, offer):
+        return True
+    return any(_reads(adapter, form, offer) for form in other_forms(adapter.inputs, label, offer))
+
+
+def _reads(adapter: Adapter, label: Label, offer: Offer) -> bool:
+    """For one of the columns that it is given."""
     if label in adapter.inputs and not adapter.takes_all:
         return True
     # A function is given every column, so only its answers tell which it reads.
     rows = select(offer.example_rows, adapter.columns)
-    rows = rows[exposures(rows, label) > 0].reset_index(drop=True)
+    values = to_numbers(column(rows, label), f"Column {label!r}").value
+    rows = rows[np.isfinite(values) & (values != 0)].reset_index(drop=True)
     if not len(rows):
         return False
     (position,) = positions(rows, [label])
     changed = rows.copy()
-    changed.isetitem(position, 2 * exposures(rows, label)[::-1])
+    changed.isetitem(position, 2 * floats(column(rows, label))[::-1])
     scale = "link" if adapter.has_link else "response"
     before, after = (read_predictions(adapter.answer(adapter.prepare(one), scale)).values for one in (rows, changed))
     return not np.allclose(before, after, rtol=1e-9, atol=0, equal_nan=True)
@@ -106,7 +119,7 @@ def _shifts(adapter: Adapter, offer: Offer) -> dict[Label, pd.Series]:
     return {label: _log(one) if label == adapter.exposure else pd.Series(one) for label, one in numbers.items()}
 
 
-def _following(shifts: dict[Label, pd.Series], label: Label, offer: Offer, least: float = 1 - 1e-6) -> list[Label]:
+def _following(shifts: dict[Label, pd.Series], label: Label, offer: Offer, least: float = SAME) -> list[Label]:
     """The shifts that are this column's log, or at least correlate with it so strongly."""
     if not shifts or not is_numeric(values := column(offer.example_rows, label)):
         return []

@@ -1,6 +1,6 @@
 """Which of a model's columns of predictions are kept, and what they are called."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -58,3 +58,8 @@ def as_offered(label: Hashable, offered: list[Hashable]) -> Hashable:
         return label
     forms = [str(label), *([f"{label:.0f}"] if isinstance(label, float) and label.is_integer() else [])]
     return next((form for form in forms if form in offered), label)
+
+
+def plainest(spellings: Iterable[list[Hashable]]) -> list[Hashable]:
+    """Of several models' labels, the first that are not text, which `as_offered` can match with the others."""
+    return min(spellings, key=lambda labels: any(isinstance(label, str) for label in labels))

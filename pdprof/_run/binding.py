@@ -1,9 +1,10 @@
 """Bind a call's models to a table's columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Self, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from pdprof._inputs.dtypes import floats, is_numeric
 from pdprof._inputs.frame import Label, column
 from pdprof._models.averaged import BoundMean
 from pdprof._models.binding import as_wrapped
-from pdprof._models.comparable import warn_of_unlike_scales, warn_of_unnamed_class
+from pdprof._models.comparable import shared_classes, warn_of_unlike_scales, warn_of_unnamed_class
 from pdprof._models.fits import Folds, Refits
 from pdprof._models.function import FunctionAdapter
 from pdprof._models.model import BoundModel, warn_of_mixed_exposure
@@ -23,6 +24,8 @@ from pdprof._run.loop import Chunk, Task, run
 from pdprof._run.target import not_inputs
 from pdprof._stats.merging import Summary
 from pdprof._types import Columns, Output
+
+_EXAMPLES: WeakKeyDictionary[Table, pd.DataFrame] = WeakKeyDictionary()  # so that a hundred refits share one pass
 
 
 def bind(model: object, table: Table, features: Columns | None, scale: str | None, output: Output) -> BoundModel:
@@ -40,6 +43,20 @@ def bind(model: object, table: Table, features: Columns | None, scale: str | Non
         return bound
     label = _column_holding(table.roles.exposure, bound, table)
     return bound if label is None else bind_with(exposure=label)
+
+
+def bind_together(
+    models: Sequence[object], table: Table, features: Columns | None, scale: str | None, output: Output
+) -> list[BoundModel]:
+    """A call's models, on one scale and with their classes in one order."""
+    bound = [bind(model, table, features, scale, output) for model in models]
+    shared = shared_classes(bound) if output is None else None
+    if len({one.scale for one in bound}) > 1:
+        scale = "response"
+    elif shared is None:
+        return bound
+    outputs = [shared if shared is not None and one.classes else output for one in bound]
+    return [bind(model, table, features, scale, own) for model, own in zip(models, outputs, strict=True)]
 
 
 def check_comparable(models: Mapping[Label, BoundModel | None], table: Table) -> None:
@@ -81,8 +98,14 @@ def _column_holding(exposure: pd.Series, model: BoundModel, table: Table) -> Lab
 
 def _examples(table: Table) -> Callable[[], pd.DataFrame] | None:
     """Few models need real rows to be bound, so a lazy table is read only when asked."""
-    task = _DrawExamples()
-    return cache(lambda: run(table, [task])[task]) if table.lazy else None
+    return partial(_drawn_examples, table) if table.lazy else None
+
+
+def _drawn_examples(table: Table) -> pd.DataFrame:
+    if table not in _EXAMPLES:
+        task = _DrawExamples()
+        _EXAMPLES[table] = run(table, [task])[task]
+    return _EXAMPLES[table]
 
 
 @dataclass(frozen=True)

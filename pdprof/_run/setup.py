@@ -11,7 +11,7 @@ from pdprof._inputs.roles import Roles
 from pdprof._models.fits import check_not_cv
 from pdprof._models.model import BoundModel
 from pdprof._partitions import Table, narrowed, open_table
-from pdprof._run.binding import bind, check_comparable
+from pdprof._run.binding import bind_together, check_comparable
 from pdprof._run.target import check_target
 from pdprof._types import Columns, Output
 
@@ -97,10 +97,7 @@ class Setup:
 def _bind(models: list[object], table: Table, options: Options) -> list[BoundModel]:
     if not models:
         raise ValueError("model is an empty dict. Put at least one fitted model in it.")
-    bound = [bind(model, table, options.features, options.scale, options.output) for model in models]
-    if len({one.scale for one in bound}) == 1:
-        return bound
-    return [bind(model, table, options.features, "response", options.output) for model in models]
+    return bind_together(models, table, options.features, options.scale, options.output)
 
 
 def declared_categorical(categorical: Columns | None, table: Table) -> list[Label]:

@@ -15,7 +15,7 @@ from pdprof._inputs.frame import Label
 from pdprof._limits import check_result_size
 from pdprof._models.delta import Linearised
 from pdprof._models.model import BoundModel, Predictor
-from pdprof._models.outputs import Outputs
+from pdprof._models.outputs import Outputs, as_offered, plainest
 from pdprof._partitions import Table, stand_in
 from pdprof._run.setup import Setup
 from pdprof._run.survey import Survey
@@ -106,8 +106,10 @@ def _least_outputs(model: BoundModel) -> int:
 
 
 def _shared_outputs(outputs: list[Outputs]) -> Outputs:
-    named = [one for one in outputs if one.labels is not None]
-    if any(one.labels != named[0].labels for one in named) or len({len(one.picked) for one in outputs}) > 1:
+    named = [one.labels for one in outputs if one.labels is not None]
+    labels = plainest(named) if named else None
+    are_alike = all([as_offered(label, own) for label in labels or []] == own for own in named)
+    if not are_alike or len({len(one.picked) for one in outputs}) > 1:
         found = "; ".join(listing(one.labels) if one.labels else "one number" for one in outputs)
         raise ValueError(f"The models' outputs differ ({found}). Choose one that they share with output=.")
-    return (named or outputs)[0]
+    return next(one for one in outputs if one.labels == labels)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pdprof._errors import listing
+from pdprof._errors import listing, warn
 from pdprof._inputs.dtypes import floats, is_numeric
 from pdprof._inputs.frame import Label, is_label
 from pdprof._inputs.rows import Rows
@@ -85,6 +85,11 @@ def observed(rows: Rows, classes: list[Label] | None, shown: list[Label] | None)
 
 def check_target(table: Table, models: Sequence[BoundModel]) -> None:
     """Refuse a target, or warn of one, that is on another scale than a model was fitted on."""
+    if table.roles.target is not None and table.roles.exposure is not None and any(one.classes for one in models):
+        warn(
+            "exposure= divides the target, while a classifier gives the probability for a whole row, so the two do "
+            "not match unless it was fitted on rows of one unit each. Pass the exposure as weights= instead."
+        )
     knowing = [model for model in models if model.adapter.fitted_response is not None]
     if table.roles.target is None or not knowing:
         return

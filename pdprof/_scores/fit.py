@@ -11,15 +11,16 @@ from pdprof._errors import warn
 from pdprof._inputs.frame import Label
 from pdprof._inputs.groups import Groups, Key, by_group
 from pdprof._inputs.roles import Roles
-from pdprof._inputs.rows import check_total_weight
+from pdprof._inputs.rows import Rows, check_total_weight
 from pdprof._partitions import Table
 from pdprof._run.loop import Chunk, Task, run
 from pdprof._scores.predictions import Among, Predictions, lists_targets
 from pdprof._scores.undefined import Faults, fault
 from pdprof._stats.arrays import Array
+from pdprof._stats.exposure_totals import ExposureTotals
 from pdprof._stats.fit import fit_moments, fit_scores
 from pdprof._stats.merging import Fieldwise
-from pdprof._stats.moments import Moments
+from pdprof._stats.moments import Moments, Numbers
 from pdprof._types import Columns, Data, Output, PerRow
 
 
@@ -164,6 +165,7 @@ class _Fit(Fieldwise):
     lacking: Array  # by prediction: the rows that it has no value for
     dropped: int
     moments: dict[Key, tuple[Moments, ...]]  # by group and prediction
+    totals: ExposureTotals | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +182,20 @@ class _Score(Task[_Fit, _Fit]):
             truth = observed.take(members)
             return tuple(fit_moments(truth, one.take(members), weights[members]) for one in predicted)
 
-        return _Fit(rows.weights.sum(), lacking.sum(axis=1), int(lacking.any(axis=0).sum()), by_group(rows, moments))
+        dropped, totals = int(lacking.any(axis=0).sum()), _exposure_totals(rows, observed, predicted)
+        return _Fit(rows.weights.sum(), lacking.sum(axis=1), dropped, by_group(rows, moments), totals)
+
+
+def _exposure_totals(rows: Rows, observed: Numbers, predicted: list[Numbers]) -> ExposureTotals | None:
+    if rows.exposure is None:
+        return None
+    used = _usable(rows, observed, predicted)
+    values = np.array([one.value[used] for one in predicted])
+    return ExposureTotals.of(observed.value[used], values, rows.exposure[used], rows.case_weights[used])
+
+
+def _usable(rows: Rows, observed: Numbers, predicted: list[Numbers]) -> Array:
+    return np.asarray(np.logical_and.reduce([observed.present, rows.weights > 0, *(one.present for one in predicted)]))
 
 
 def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dict[str, Array], Groups]:
@@ -190,6 +205,7 @@ def measure(table: Table, predictions: Predictions, as_error: bool) -> tuple[dic
     found, like = results[scoring], results.table.rows
     check_total_weight(found.weight)
     predictions.warn_of_dropped(found.dropped, found.lacking)
+    predictions.warn_of_totals(found.totals)
     groups, faults = Groups.found(found.moments, like), Faults("R²")
     subject = "the target" if like.target.name is None else f"the target {like.target.name!r}"
     for key, group in zip(groups.keys, groups.labels or [None], strict=True):
@@ -252,7 +268,8 @@ def pair_up(
     scores, groups = measure(
         replace(table, roles=read), replace(predictions, models=[None] * len(predicted)), by is None
     )
-    used = np.logical_and.reduce([observed.present, rows.weights > 0, *(one.present for one in predicted)])
+    predictions.warn_of_totals(_exposure_totals(rows, observed, predicted))
+    used = _usable(rows, observed, predicted)
     return Paired(
         observed=observed.value[used],
         predicted=[one.value[used] for one in predicted],

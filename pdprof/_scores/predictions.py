@@ -10,22 +10,22 @@ import pandas as pd
 from pdprof._errors import listing, warn
 from pdprof._inputs.dtypes import to_numbers
 from pdprof._inputs.frame import Label, select
-from pdprof._inputs.levels import in_order
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.rows import Rows
 from pdprof._models.averaged import BoundMean
 from pdprof._models.fits import Fits, Folds, check_not_cv
 from pdprof._models.function import FunctionAdapter
 from pdprof._models.model import OWN_ROWS, BoundModel, explaining
-from pdprof._models.outputs import Outputs
+from pdprof._models.outputs import Outputs, as_offered, plainest
 from pdprof._models.registry import is_model
 from pdprof._models.returned import Returned, read_predictions
 from pdprof._partitions import Table, narrowed, open_table
-from pdprof._run.binding import bind, check_comparable
+from pdprof._run.binding import bind_together, check_comparable
 from pdprof._run.held_out import check_folds, held_out_by, with_positions
 from pdprof._run.loop import run
 from pdprof._run.target import observed, with_target
 from pdprof._stats.arrays import Array, divide
+from pdprof._stats.exposure_totals import ExposureTotals
 from pdprof._stats.moments import Numbers
 from pdprof._types import Columns, Output
 
@@ -76,9 +76,9 @@ class Predictions:
             raise ValueError("pred is empty. Pass predictions, a column's name, a model, or a dict of those.")
         values = tuple(None if _is_model(one) else one for one in given.values())
         table = open_table(data, replace(roles, pred=values), progress)
-        models = [bind(one, table, features, "response", output) if _is_model(one) else None for one in given.values()]
-        models = _on_the_same_classes(models)
-        bound = [model for model in models if model]
+        bound = bind_together(list(filter(_is_model, given.values())), table, features, "response", output)
+        in_turn = iter(bound)
+        models = [next(in_turn) if _is_model(one) else None for one in given.values()]
         if output is not None and not bound:
             raise ValueError("output= chooses among a model's outputs, and pred holds no model. Leave it out.")
         check_comparable(dict(zip(given, models, strict=True)), table)
@@ -100,12 +100,15 @@ class Predictions:
     def classes(self) -> list[Label] | None:
         """Of the classifiers among them."""
         found = [model.classes for model in self.models if model and model.classes is not None]
-        if any(set(one) != set(found[0]) for one in found):
+        if not found:
+            return None
+        classes = plainest(found)
+        if any({as_offered(label, own) for label in classes} != set(own) for own in found):
             raise ValueError(
                 f"The models have different classes ({'; '.join(map(listing, found))}), so they cannot be scored "
                 "against one target. Fit them to the same one."
             )
-        return found[0] if found else None
+        return classes
 
     @property
     def shown_classes(self) -> list[Label] | None:
@@ -155,18 +158,18 @@ class Predictions:
             everywhere = " from every prediction's score" if len(self.names) > 1 else ""
             warn(f"{dropped:,} rows were dropped{everywhere}, because {culprits} is missing (NaN) there.")
 
+    def warn_of_totals(self, totals: ExposureTotals | None) -> None:
+        for index in [] if totals is None else totals.undivided():
+            model = self.models[index]
+            if model is None or model.classes is None:  # `check_target` has warned of a classifier
+                warn(
+                    f"{self.describe(index)} adds up to the target as it is, and not to the target per unit of "
+                    "exposure, so these scores may mislead. If the target is a rate already, pass the exposure as "
+                    "weights= instead. If the predictions are counts, divide them by it."
+                )
+
     def describe(self, index: int) -> str:
         return "pred" if self.names[index] == "prediction" else f"pred {self.names[index]!r}"
-
-
-def _on_the_same_classes(models: list[BoundModel | None]) -> list[BoundModel | None]:
-    """A statsmodels formula has the classes of a boolean in the other order than scikit-learn."""
-    orders = {tuple(model.classes) for model in models if model and model.classes and model.output is None}
-    if len(orders) < 2 or len(set(map(frozenset, orders))) > 1:
-        return models
-    classes = in_order(orders.pop(), None)
-    output = classes[1] if len(classes) == 2 else classes
-    return [replace(model, output=output) if model and model.classes else model for model in models]
 
 
 def _is_model(pred: object) -> bool:

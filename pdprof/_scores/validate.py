@@ -54,8 +54,8 @@ def validate(
     data, pred, target, by, weights, features
         As for `r2`. Folds score each row by the models that held it out.
     loss : {"auto", "squared", "poisson", "gamma", "log", "brier"}, ("tweedie", power) or ("quantile", level)
-        "auto" is log for classifiers, Poisson with `exposure`, and otherwise what the model was fitted to
-        minimise, else squared. ``attrs["loss"]`` records it.
+        "auto" is log for classifiers, Poisson for a mean with `exposure`, and otherwise what the model was fitted
+        to minimise, else squared. ``attrs["loss"]`` records it.
     ci : float
         Adds ``se``, ``lower`` and ``upper``, from a bootstrap of the rows with the models held fixed.
         ``miscalibration`` and ``discrimination`` get none; `calibration` is the test of those.

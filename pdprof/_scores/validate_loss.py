@@ -49,16 +49,22 @@ class ChosenLoss:
 
     @classmethod
     def _automatic(cls, models: list[BoundModel], has_exposure: bool) -> Self:
-        if has_exposure and all(model.classes is None for model in models):
-            return cls.of("poisson", [], has_exposure)
         objectives = [objective_of(model) for model in models]
         known = {one.of_one_output: one for one in (cls.of(name, [], False) for name in objectives if name)}
+        # Poisson deviance is a fair score for any mean, and for no quantile.
+        are_means = not any(model.classes for model in models) and not any(isinstance(one, Pinball) for one in known)
+        if has_exposure and are_means:
+            return cls.of("poisson", [], has_exposure)
         if len(known) > 1:
             raise ValueError(
                 f"The models were fitted to different losses ({listing(one.name for one in known.values())}), and "
                 "can only be compared on one. Choose it with loss=."
             )
         return next(iter(known.values()), cls("squared", Squared()))
+
+    @property
+    def is_for_probabilities(self) -> bool:
+        return isinstance(self.of_one_output, OfProbabilities)
 
     def for_outputs(self, count: int) -> Loss:
         if count == 1:

@@ -15,6 +15,7 @@ from pdprof._run.survey import TakeCensus
 from pdprof._scores.predictions import Predictions
 from pdprof._scores.validate_loss import ChosenLoss, FaultCounts, count_faults, worded
 from pdprof._stats.arrays import Array
+from pdprof._stats.exposure_totals import ExposureTotals
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.lorenz import with_ties_restored
 from pdprof._stats.merging import Fieldwise, Summary
@@ -59,6 +60,13 @@ class Usable(Summary):
             return self
         return replace(self, predicted=np.stack([with_ties_restored(one) for one in self.predicted]))
 
+    def exposure_totals(self) -> ExposureTotals | None:
+        if self.rows.exposure is None:
+            return None
+        return ExposureTotals.of(
+            self.observed[:, 0], self.predicted[..., 0], self.rows.exposure, self.rows.case_weights
+        )
+
     def clusters(self) -> Array | None:
         """Numbered in the order of their labels, which the order of the rows cannot change."""
         labels = self.rows.roles.cluster
@@ -77,7 +85,7 @@ class Usable(Summary):
 
 @dataclass(frozen=True)
 class Tally(Fieldwise):
-    """Counts of rows."""
+    """Counts of rows, and what else `Reader.check` needs."""
 
     usable: int
     lacking: Array  # by prediction: the rows that it has no value for
@@ -86,6 +94,7 @@ class Tally(Fieldwise):
     not_zero: int  # of the target, as are the next two
     negative: int
     not_binary: int
+    totals: ExposureTotals | None
 
 
 @dataclass(frozen=True)
@@ -149,11 +158,15 @@ class Reader:
             not_zero=int(np.count_nonzero(observed)),
             negative=int(np.count_nonzero(observed < 0)),
             not_binary=int(np.count_nonzero((observed != 0) & (observed != 1))),
+            totals=usable.exposure_totals(),
         )
 
     def faults_under(self, loss: ChosenLoss | None, usable: Usable) -> FaultCounts:
         names = [self.predictions.describe(index) for index in range(len(usable.predicted))]
-        return count_faults(loss, usable.observed, usable.predicted, self.target, names)
+        # Only a loss for probabilities has a bound that dividing by the exposure can carry a target over.
+        is_divided = usable.rows.exposure is not None and loss is not None and loss.is_for_probabilities
+        target = f"{self.target} per unit of exposure" if is_divided else self.target
+        return count_faults(loss, usable.observed, usable.predicted, target, names)
 
     def to_gather(self, usable: Usable) -> Usable:
         if self.sample is None or not len(usable):
@@ -171,6 +184,7 @@ class Reader:
             self.loss.refuse(tally.faults, tally.usable)
         elif tally.faults:
             raise ValueError(f"A mean needs finite values: {worded(tally.faults, tally.usable)}. Correct or drop them.")
+        self.predictions.warn_of_totals(tally.totals)
 
     def sample_note(self) -> str:
         return f"a sample of {MOST_GATHERED:,} of the Dask frame's {self.length:,} rows (seed={self.seed})"

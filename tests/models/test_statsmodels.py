@@ -184,8 +184,8 @@ def test_a_model_of_zeros_and_ones_has_those_classes():
     close(df.explain.predict(logit), logit.predict(df))
     close(df.explain.predict(logit, output=0), 1 - logit.predict(df))
     close(df.explain.validate({"glm": of_false, "logit": logit}, "won", versus="model"), np.zeros(8), 1e-6)
-    with pytest.raises(ValueError, match="outputs differ"):
-        df.explain.effects({"glm": of_false, "logit": logit}, "a")
+    rise = (logit.predict(df.assign(a=df.a + 1)) - logit.predict(df)).mean()
+    close(df.explain.effects({"glm": of_false, "logit": logit}, "a", 1).estimate, [rise, rise], 1e-6)
     with pytest.warns(PdprofWarning, match="'glm' gives the probability of False, so 'column' is read as that too"):
         df.explain.validate({"glm": of_false, "column": logit.predict(df)}, "won")
 

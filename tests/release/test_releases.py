@@ -11,8 +11,12 @@ from tests.release.record import HERE, program_of, read, run_file, run_step
 from tests.release.snapshot import describe, differences
 from tests.release.surface import signatures, unused, watching
 
-# Release 0.1.0 gave the same numbers without this warning.
-pytestmark = pytest.mark.filterwarnings("ignore:The band was only moved with its curve")
+pytestmark = [
+    # Release 0.1.0 gave the same numbers without this warning.
+    pytest.mark.filterwarnings("ignore:The band was only moved with its curve"),
+    # The flats' "years" are made up, and the rents do not grow with them.
+    pytest.mark.filterwarnings("ignore:pred.* adds up to the target as it is"),
+]
 
 RECORDS = {path.parent.name: read(path.parent.name) for path in sorted(HERE.glob("*/program.py"))}
 STEPS = [(release, step.__name__) for release in RECORDS for step in program_of(release).STEPS]

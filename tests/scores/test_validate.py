@@ -257,6 +257,7 @@ def test_groups_without_rows_or_clusters_to_resample(claims):
 
 
 def test_dask_equals_pandas(claims):
+    claims = claims.assign(y=claims.y * claims.w)
     options = {
         "pred": {"a": "pred", "b": "other"},
         "target": "y",

@@ -1,0 +1,65 @@
+"""A model that has the exposure among its ordinary inputs, perhaps in another form."""
+
+import numpy as np
+import pandas as pd
+
+from pdprof._inputs.dtypes import floats, is_numeric, to_numbers
+from pdprof._inputs.frame import Label, column, positions, select
+from pdprof._inputs.rows import sample_positions
+from pdprof._models.adapter import Adapter
+from pdprof._models.offer import Offer
+from pdprof._models.returned import read_predictions
+from pdprof._stats.arrays import Array
+
+SAME = 1 - 1e-6  # the correlation of one quantity with itself, but for rounding
+_COMPARED_ROWS = 500
+_LEAST_GROWTH = 0.15  # as a power of the exposure: 1 for a count in proportion to it, and 0 for a rate
+
+
+def other_forms(inputs: list[Label], label: Label, offer: Offer) -> list[Label]:
+    """The inputs that are this column's log, or the column in other units."""
+    numeric = [one for one in inputs if one != label and is_numeric(column(offer.schema, one))]
+    if not numeric:
+        return []
+    rows, units = _exposed_rows(label, offer)
+    if len(np.unique(units)) < 3:  # any two values lie on a line
+        return []
+    values = np.column_stack([floats(column(rows, one)) for one in numeric])
+    with np.errstate(all="ignore"):
+        forms = _standardised(np.column_stack([units, np.log(units)]))
+        correlations = (forms.T @ _standardised(values)).max(axis=0) / len(values)
+    return [one for one, correlation in zip(numeric, correlations, strict=True) if correlation >= SAME]
+
+
+def ignores_size(adapter: Adapter, forms: list[Label], offer: Offer) -> bool:
+    """Whether rows that are given a large exposure for a small one get much the same predictions."""
+    rows, units = _exposed_rows(forms[0], offer)
+    ends = [len(rows) // 10, 9 * len(rows) // 10]
+    if not len(rows) or units[ends[1]] < 2 * units[ends[0]]:
+        return False
+    rows, means = select(rows, adapter.columns).reset_index(drop=True), []
+    for end in ends:
+        moved = rows.copy()
+        for position in positions(rows, [one for one in forms if one in adapter.columns]):
+            moved.isetitem(position, rows.iloc[:, position].array.take([end] * len(rows)))
+        try:
+            answer = adapter.answer(adapter.prepare(moved), "response")
+        except Exception:  # the call itself will say what the model cannot take
+            return False
+        means.append(pd.DataFrame(read_predictions(answer).values).mean())
+    least = (units[ends[1]] / units[ends[0]]) ** _LEAST_GROWTH
+    return bool(((means[0] > 0) & (means[1] < least * means[0])).all())
+
+
+def _exposed_rows(label: Label, offer: Offer) -> tuple[pd.DataFrame, Array]:
+    """A sample of the rows that have any exposure, from least to most, and that exposure."""
+    rows = offer.rows()
+    rows = rows.iloc[sample_positions(len(rows), _COMPARED_ROWS, seed=0)]
+    units = to_numbers(column(rows, label), f"exposure ({label!r})").value
+    order = np.argsort(units)
+    order = order[np.isfinite(units[order]) & (units[order] > 0)]
+    return rows.iloc[order], units[order]
+
+
+def _standardised(columns: Array) -> Array:
+    return np.asarray((columns - columns.mean(axis=0)) / columns.std(axis=0))
