@@ -4,7 +4,7 @@ import scipy
 
 from tests.plain import close
 
-# The variances of atanh(r) are those of docs/methods.md.
+# The variances of atanh(r) are those of docs/methods/curves.md.
 METHODS = {
     "pearson": (scipy.stats.pearsonr, lambda n: 1 / (n - 3)),
     "spearman": (scipy.stats.spearmanr, lambda n: 1.06 / (n - 3)),
