@@ -17,9 +17,14 @@ from pdprof._explain.refit import refit
 from pdprof._explain.regions import regions
 from pdprof._explain.weak_spots import weak_spots
 from pdprof._models.wrap import wrap
-from pdprof._plot import plot_corr, plot_effects, plot_fit
+from pdprof._plot import plot, plot_corr, plot_effects, plot_fit
 from pdprof._report import Report, report
+from pdprof._result.center import center
+from pdprof._result.cluster import cluster
 from pdprof._result.compare import compare
+from pdprof._result.importance import importance
+from pdprof._result.tidy import to_frame
+from pdprof._result.transform import transform
 from pdprof._scores.calibration import calibration
 from pdprof._scores.correlation import corr_r, corr_test
 from pdprof._scores.fit import r2, score
@@ -37,6 +42,8 @@ __all__ = [
     "Refits",
     "Report",
     "calibration",
+    "center",
+    "cluster",
     "compare",
     "contributions",
     "corr_r",
@@ -44,9 +51,11 @@ __all__ = [
     "diagnose",
     "effects",
     "folds",
+    "importance",
     "interactions",
     "joint_profile",
     "permutation_importance",
+    "plot",
     "plot_corr",
     "plot_effects",
     "plot_fit",
@@ -57,6 +66,8 @@ __all__ = [
     "regions",
     "report",
     "score",
+    "to_frame",
+    "transform",
     "validate",
     "weak_spots",
     "wrap",
