@@ -2,27 +2,38 @@
 
 import re
 import runpy
+from contextlib import nullcontext
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
+import pdprof
 from tests.plain import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), flags=re.S | re.M)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def announced_outcome(block):
+    if "# raises" in block:
+        return pytest.raises((KeyError, TypeError, ValueError))
+    return pytest.warns(pdprof.PdprofWarning) if "# warns" in block else nullcontext()
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.relative_to(ROOT).as_posix()
+)
 @pytest.mark.slow
 def test_a_pages_code_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     for block in blocks(page):
-        exec(compile(block, page.name, "exec"), names)
+        with announced_outcome(block):
+            exec(compile(block, page.name, "exec"), names)
     assert "pdprof" in names
 
 
