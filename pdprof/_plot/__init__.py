@@ -7,7 +7,6 @@ import pandas as pd
 import xarray as xr
 
 from pdprof._errors import warning_once
-from pdprof._result.reading import opened
 from pdprof._result.user_labels import Labels
 from pdprof._scores.correlation import corr_r
 from pdprof._scores.fit import pair_up
@@ -20,21 +19,25 @@ if TYPE_CHECKING:
 Names: TypeAlias = Mapping[Any, str] | None
 
 
+@warning_once
 def plot(
-    ds: xr.Dataset,
+    result: "xr.Dataset | pd.DataFrame | pd.Series[Any] | xr.DataArray",
     *,
     ax: AxesLike = None,
     hue: str | None = None,
     col_wrap: int | None = None,
+    sharex: bool = True,
     sharey: bool = True,
     palette: Any = None,
     height: float | None = None,
     aspect: float = 1.35,
     xscale: Literal["auto", "linear", "log"] = "auto",
+    ratio: bool = False,
     max_curves: int = 100,
     top: int | None = None,
     order: Order = None,
     labels: Names = None,
+    xlabel: str | None = None,
     ylabel: str | None = None,
     legend: bool = True,
     width: float | None = None,
@@ -96,14 +99,14 @@ def plot(
     'Area (m²)'
     """
     from pdprof._plot.options import PlotOptions
-    from pdprof._plot.result import draw_result
+    from pdprof._plot.result import draw_any
 
     options = PlotOptions(
-        ax=ax, hue=hue, col_wrap=col_wrap, share_values=sharey, palette=palette, height=height, aspect=aspect,
-        xscale=xscale, max_curves=max_curves, top=top, order=order, labels=Labels.of(labels), ylabel=ylabel,
-        legend=legend, width=width,
+        ax=ax, hue=hue, col_wrap=col_wrap, sharex=sharex, sharey=sharey, palette=palette, height=height, aspect=aspect,
+        xscale=xscale, ratio=ratio, max_curves=max_curves, top=top, order=order, labels=Labels.of(labels),
+        xlabel=xlabel, ylabel=ylabel, legend=legend, width=width, is_strict=True,
     )  # fmt: skip
-    return draw_result(opened(ds), options)
+    return draw_any(result, options)
 
 
 @warning_once
@@ -154,11 +157,11 @@ def plot_effects(
     from pdprof._plot.result import drawing
 
     options = PlotOptions(
-        ax=ax, hue=hue, col_wrap=col_wrap, share_values=sharex, palette=palette, height=height,
-        order=order, labels=Labels.of(labels), ylabel=ylabel, legend=legend, width=width,
+        ax=ax, hue=hue, col_wrap=col_wrap, sharex=sharex, palette=palette, height=height,
+        order=order, labels=Labels.of(labels), xlabel=xlabel, ylabel=ylabel, legend=legend, width=width,
     )  # fmt: skip
     with drawing(options):
-        return draw_effects(table, options, xlabel)
+        return draw_effects(table, options)
 
 
 @warning_once
@@ -231,7 +234,7 @@ def plot_fit(
     from pdprof._plot.result import drawing
 
     options = PlotOptions(
-        ax=ax, col_wrap=col_wrap, share_values=sharey, palette=palette, height=height, labels=Labels.of(labels),
+        ax=ax, col_wrap=col_wrap, sharey=sharey, palette=palette, height=height, labels=Labels.of(labels),
         ylabel=ylabel, legend=legend, width=width,
     )  # fmt: skip
     paired = pair_up(data, pred, target, weights=weights, by=by, exposure=exposure, features=features, output=output)

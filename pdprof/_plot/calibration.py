@@ -14,9 +14,9 @@ from matplotlib.typing import ColorType
 from pdprof._plot.aesthetics import Aesthetics, Style, Where, combinations
 from pdprof._plot.canvas import Canvas
 from pdprof._plot.curves import isolated
-from pdprof._plot.legend_layout import Entries
+from pdprof._plot.legend_layout import Entries, note
 from pdprof._plot.naming import names_along, title
-from pdprof._plot.options import PlotOptions
+from pdprof._plot.options import PANEL_OPTIONS, PlotOptions
 from pdprof._plot.scales import AxisScale
 from pdprof._plot.sharing import drawn_on, set_up_x
 from pdprof._plot.strip import GREY, draw_strip, make_room, strip_handle, strip_inches
@@ -45,19 +45,24 @@ class _BinSeries:
     is_ordered: Array  # False for levels and for missing values, which no line may join
 
     @classmethod
-    def of(cls, ds: xr.Dataset) -> Self:
+    def of(cls, ds: xr.Dataset, as_ratio: bool) -> Self:
+        """`as_ratio` puts all values over the expected one."""
+
         def values(name: str) -> Array:
             return ds[name].values.astype(float) if name in ds else np.full(ds.sizes["bin"], np.nan)
 
         weight = np.where(np.isnan(values("actual")), 0, np.fmax(values("weight"), 0))
-        ends = values("actual_lower"), values("actual_upper")
         # Combining models drops the edges of their own bins, which are all ordered.
         is_ordered = ds["left"].notnull().values if "left" in ds.coords else np.ones(ds.sizes["bin"], bool)
-        return cls(values("actual"), values("expected"), *ends, weight, is_ordered)
+        if as_ratio:
+            return cls(values("ratio"), np.ones(len(weight)), values("lower"), values("upper"), weight, is_ordered)
+        actual, expected = values("actual"), values("expected")
+        return cls(actual, expected, values("actual_lower"), values("actual_upper"), weight, is_ordered)
 
 
 def draw_calibration(ds: xr.Dataset, options: PlotOptions) -> Figure:
-    require(ds, "actual", "expected")
+    options.check_used_by("a calibration", *PANEL_OPTIONS, "hue", "ratio")
+    require(ds, "actual", "expected", *(["ratio"] if options.ratio else []))
     ds = with_own_bands(_with_bins(ds))
     compared = [str(dim) for dim in ds["expected"].dims if dim not in ("output", "group", "bin")]
     dims = [*compared, *(dim for dim in ("output", "group") if dim in ds.dims)]
@@ -66,13 +71,13 @@ def draw_calibration(ds: xr.Dataset, options: PlotOptions) -> Figure:
     coloured = [dim for dim in dims if dim in compared or (dim == "output" and is_reliability)]
     aesthetics = Aesthetics.choose(ds, dims if options.hue else coloured[:1], options, unstyled=tuple(dims))
     panels = list(combinations(ds, [dim for dim in dims if dim != aesthetics.hue]))
-    chart = _Reliability(ds, aesthetics, options) if is_reliability else _AlongBins(ds, aesthetics, options)
+    chart = (_Ratios if options.ratio else _Reliability if is_reliability else _AlongBins)(ds, aesthetics, options)
     for ax in options.axes[: len(panels)]:
         chart.check_room(ax)
     canvas = Canvas([chart.size(len(panels))] * len(panels), options, options.share_values)
     drawn = {}
     for ax, where, (inches, _) in zip(canvas.axes, panels, canvas.sizes, strict=True):
-        drawn[ax] = [_BinSeries.of(ds.isel(where | member)) for member in chart.members]
+        drawn[ax] = [_BinSeries.of(ds.isel(where | member), options.ratio) for member in chart.members]
         sns.despine(ax=ax)
         make_room(ax)
         chart.draw(ax, drawn[ax], inches)
@@ -270,3 +275,23 @@ class _AlongBins(_Chart):
             return [actual, *((handle, f"expected, {name}") for handle, name in named)]
         named = self.aesthetics.entries(self.names(), lines=True, markers=True)
         return [*named, actual, (Line2D([], [], color=foreground()), "expected")]
+
+
+class _Ratios(_AlongBins):
+    """Actual over expected in each bin, about a line at 1."""
+
+    @property
+    def shares_actual(self) -> bool:
+        return False
+
+    def value_name(self) -> str:
+        return f"{self.options.labels('actual')} / {self.options.labels('expected')}"
+
+    def _draw_expected(self, ax: Axes, x: Array, series: _BinSeries, style: Style, half: float) -> None:
+        ax.axhline(1, color=GREY, linewidth=1, zorder=1)
+
+    def entries(self) -> Entries:
+        if self.aesthetics.hue is None:
+            return [(self.aesthetics.handle({}, True, lines=False, markers=True), self.actual_name())]
+        named = self.aesthetics.entries(self.names(), lines=False, markers=True)
+        return [*named, note(f"dots: {self.options.labels(self.actual_name())}")]

@@ -15,14 +15,9 @@ _MOST_WATERFALLS = 4
 
 def draw_contributions(ds: xr.Dataset, options: PlotOptions) -> Figure:
     ds = open_contributions(ds, "plot()")
-    if options.hue is not None:
-        raise ValueError("hue colours curves, and contributions get a panel for each model and output. Leave it out.")
     has_many_cases = ds.sizes["row"] > _MOST_WATERFALLS
     has_values = "row_value" in ds.coords and ds.sizes["variable"] == 1 and np.isfinite(ds["row_value"].values).any()
     if has_many_cases and has_values:
         return draw_dependence(ds, options)
-    if options.xscale == "log":
-        raise ValueError(
-            'xscale="log" is for the values of one variable. Select one with .explain[...], or leave it out.'
-        )
+    options.check_used_by("contributions", "col_wrap", "sharex", "height", "top", "order", "ylabel")
     return draw_beeswarms(ds, options) if has_many_cases else draw_waterfalls(ds, options)

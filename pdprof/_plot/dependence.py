@@ -9,7 +9,7 @@ from pdprof._plot.aesthetics import colours, combinations
 from pdprof._plot.canvas import Canvas
 from pdprof._plot.contribution_rows import DARK, Player, error_notes, quantity, reference_notes, thinned
 from pdprof._plot.naming import title
-from pdprof._plot.options import PlotOptions
+from pdprof._plot.options import PANEL_OPTIONS, PlotOptions
 from pdprof._plot.scales import AxisScale, check_log_is_used
 from pdprof._plot.text import marker_size
 from pdprof._result.case_values import ValueType
@@ -20,6 +20,7 @@ _MOST_LEVELS = 120
 
 
 def draw_dependence(ds: xr.Dataset, options: PlotOptions) -> Figure:
+    options.check_used_by("one variable's contributions", *PANEL_OPTIONS, "xscale")
     labels = options.labels
     drawn, dots_note = thinned(ds)
     scale, places = _scale_and_places(drawn, Player.at(ds, 0, labels), options)

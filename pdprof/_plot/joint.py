@@ -17,7 +17,7 @@ from pdprof._plot.canvas import Canvas
 from pdprof._plot.curves import FADED, draw_curve, stretch_entry
 from pdprof._plot.legend_layout import Entries
 from pdprof._plot.naming import names_along, title
-from pdprof._plot.options import PlotOptions
+from pdprof._plot.options import PANEL_OPTIONS, PlotOptions
 from pdprof._plot.scales import AxisScale, check_log_is_used
 from pdprof._plot.sharing import drawn_on, set_up_x
 from pdprof._plot.text import foreground, marker_size, points, text_inches
@@ -33,6 +33,7 @@ _ROUNDING = 1e-5  # of the mean prediction, in a model that computes in float32
 
 
 def draw_joint(ds: xr.Dataset, options: PlotOptions) -> Figure:
+    options.check_used_by("a joint profile", *PANEL_OPTIONS, "hue", "xscale")
     require(ds, "yhat", "n")
     if not joint_dims(ds):
         raise ValueError("plot() needs a joint profile with its grid, and this one's was selected away.")
@@ -99,7 +100,7 @@ def _heat_maps(ds: xr.Dataset, panels: list[Where], scales: dict[str, AxisScale]
     width, height = across.size(plain_width, plain_height)
     if up.categorical:
         height += max(len(up.values) * 1.3 * points("small") / 72 + 0.6 - plain_height, 0)
-    shares_scale = "kind" not in ds.dims
+    shares_scale = options.share_values and "kind" not in ds.dims
     beside = max(map(text_inches, up.level_names)) if up.categorical else 0.3
     beside += 0.9 / (options.columns(len(panels)) if shares_scale else 1)
     width = width + beside if options.width is None else max(width, beside + _NARROWEST_MAP)

@@ -76,6 +76,7 @@ def draw_correlations(matrix: pd.DataFrame, method: str, options: PlotOptions) -
 
 def draw_interactions(ds: xr.Dataset, options: PlotOptions) -> Figure:
     """Overall strengths, and beside them the pairs. Too few given axes for both get the first alone."""
+    options.check_used_by("interaction strengths", "col_wrap", "order")
     require(ds, "h2_overall")
     if "variable" not in ds.dims:
         raise ValueError("plot() needs the dimension `variable`. Select with a list: .sel(variable=[...]).")

@@ -15,7 +15,7 @@ from pdprof._plot.drawable import drawable, within_regions
 from pdprof._plot.legend import legend_entries
 from pdprof._plot.marks import Marks, total_by_point
 from pdprof._plot.naming import title
-from pdprof._plot.options import PlotOptions
+from pdprof._plot.options import PANEL_OPTIONS, PlotOptions
 from pdprof._plot.ordering import given_order
 from pdprof._plot.scales import AxisScale, check_log_is_used
 from pdprof._plot.sharing import drawn_on, set_up_x
@@ -42,6 +42,7 @@ class _ProfilePanel:
 
 
 def draw_profiles(ds: xr.Dataset, options: PlotOptions) -> Figure:
+    options.check_used_by("profiles", *PANEL_OPTIONS, "hue", "xscale", "max_curves")
     shown = drawable(with_column_as_dimension(open_profile(ds, "plot()"), options.hue))
     ds = shown.ds
     dims = [str(dim) for dim in ds["yhat"].dims if dim not in ("variable", grid_dim(ds))]

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,10 +13,11 @@ from matplotlib.lines import Line2D
 from pdprof._errors import listing
 from pdprof._plot.aesthetics import colours
 from pdprof._plot.canvas import Canvas
+from pdprof._plot.estimates import name_rows
 from pdprof._plot.legend_layout import Entries
 from pdprof._plot.options import PlotOptions
 from pdprof._plot.text import LITERAL, foreground, marker_size, points, text_inches, wrapped
-from pdprof._plot.wording import weight_name
+from pdprof._plot.wording import loss_name, weight_name
 from pdprof._result.rules import recorded_rules
 from pdprof._result.user_labels import Labels
 
@@ -26,7 +26,8 @@ _WIDTH = 6.4  # inches
 _NAMES_SHARE = 0.42  # of the width, at most
 
 
-def draw_spots(table: pd.DataFrame, options: PlotOptions, xlabel: str | None) -> Figure:
+def draw_spots(table: pd.DataFrame, options: PlotOptions) -> Figure:
+    options.check_used_by("a table of weak spots", "height", "xlabel")
     spots = _with_index_as_columns(table)
     width = _WIDTH if options.width is None else options.panel_size(1)[0]
     if spots.empty:
@@ -41,7 +42,7 @@ def draw_spots(table: pd.DataFrame, options: PlotOptions, xlabel: str | None) ->
     inches = canvas.sizes[0][0] - (0.3 if canvas.borrowed else max(map(text_inches, names)))
     ticks = int(np.clip(inches / text_inches("0" * 8, "medium"), 2, 7))
     ax.xaxis.set_major_locator(ticker.MaxNLocator(ticks, steps=[1, 2, 5, 10]))
-    value_name = _value_name(table.attrs, options.labels) if xlabel is None else str(xlabel)
+    value_name = _value_name(table.attrs, options.labels) if options.xlabel is None else str(options.xlabel)
     ax.set_xlabel(wrapped(value_name, inches), **LITERAL)
     canvas.legend(entries)
     return canvas.figure
@@ -49,10 +50,7 @@ def draw_spots(table: pd.DataFrame, options: PlotOptions, xlabel: str | None) ->
 
 def _with_index_as_columns(table: pd.DataFrame) -> pd.DataFrame:
     if lacking := [name for name in _NEEDED if name not in [*table.columns, *table.index.names]]:
-        raise ValueError(
-            f"On a DataFrame, plot() draws a table from weak_spots, and this one lacks {listing(lacking)}. For a table "
-            "from effects use plot_effects(), and for data plot_fit() or plot_corr()."
-        )
+        raise ValueError(f"plot() needs the columns {listing(lacking)} of this table. Keep them when you select.")
     return table.reset_index() if "spot" in table.index.names else table
 
 
@@ -104,11 +102,7 @@ def _name_rows(ax: Axes, spots: pd.DataFrame, names: list[str]) -> None:
     if "prediction" in spots:
         for last in np.flatnonzero(np.diff(spots["prediction"].factorize()[0])):
             ax.axhline(last + 0.5, color="0.85", linewidth=0.5, zorder=0)
-    ax.set_yticks(np.arange(len(names)), names, fontsize="small", **LITERAL)
-    ax.set_ylim(len(names) - 0.5, -0.5)
-    ax.tick_params(axis="y", length=0)
-    ax.grid(False, axis="y")
-    sns.despine(ax=ax, left=True)
+    name_rows(ax, names)
 
 
 def _value_name(attrs: Mapping[Hashable, Any], labels: Labels) -> str:
@@ -116,8 +110,7 @@ def _value_name(attrs: Mapping[Hashable, Any], labels: Labels) -> str:
         return unnamed if attrs.get(role, "given") == "given" else labels(attrs[role])
 
     if attrs.get("kind") == "loss":
-        loss = attrs["loss"]
-        return f"mean {loss if isinstance(loss, str) else f'{loss[0]} ({loss[1]:g})'} loss"
+        return f"mean {loss_name(attrs['loss'])}"
     target = column_name("target", "target")
     if "exposure" in attrs:
         return f"{target} per unit of {column_name('exposure', 'exposure')}"

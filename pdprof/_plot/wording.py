@@ -20,3 +20,14 @@ def weight_name(attrs: Attrs, labels: Labels) -> str:
     unnamed = {"exposure": "exposure", "weights": "row weight"}
     names = [word if attrs[role] == "given" else labels(attrs[role]) for role, word in unnamed.items() if role in attrs]
     return " × ".join(names) or "rows"
+
+
+def first_compared(attrs: Attrs, labels: Labels) -> str:
+    """The model or group that a table's estimates are differences from."""
+    first = attrs.get("versus_label", f"the first {attrs['versus']}")
+    return ", ".join(map(labels, first)) if isinstance(first, tuple) else labels(first)
+
+
+def loss_name(loss: str | tuple[str, float]) -> str:
+    """Such as "log loss" or "tweedie (1.5) loss"."""
+    return f"{loss if isinstance(loss, str) else f'{loss[0]} ({loss[1]:g})'} loss"

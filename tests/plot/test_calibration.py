@@ -123,3 +123,16 @@ def test_compared_calibrations_show_their_own_actual_values(book, dim):
     parts = {name: rows.explain.calibration("rate", "claims", "g", exposure="years") for name, rows in halves.items()}
     (ax,) = pdprof.compare(parts, dim).explain.plot().axes
     np.testing.assert_allclose([line.get_ydata() for line in points_of(ax)], [part.actual for part in parts.values()])
+
+
+@pytest.mark.parametrize("var", [None, "g"])
+def test_actual_over_expected(book, var):
+    ds = book.explain.calibration(BOTH, "claims", var, exposure="years")
+    figure = ds.explain.plot(ratio=True)
+    (ax,) = figure.axes
+    np.testing.assert_allclose([line.get_ydata() for line in points_of(ax)], ds.actual / ds.expected)
+    ends = [np.array(lines.get_segments())[:, 1, 1] for lines in ax.collections]
+    np.testing.assert_allclose(ends, ds.actual_upper / ds.expected)
+    assert (ax.get_ylabel(), list(ax.lines[0].get_ydata())) == ("actual / expected", [1, 1])
+    assert ax.get_ylim()[0] < 1 < ax.get_ylim()[1] < 4
+    assert legend_of(figure)[:2] == list(BOTH)

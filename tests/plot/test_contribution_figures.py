@@ -136,8 +136,8 @@ def test_joined_results_get_a_panel_each_also_on_your_own_axes(ds):
 
 
 def test_options_that_would_be_ignored_are_refused(ds):
-    for options, message in [({"hue": "a"}, "hue"), ({"xscale": "log"}, "one variable"), ({"top": 0}, "top")]:
+    for options, message in [({"hue": "a"}, "hue"), ({"xscale": "log"}, "xscale= does not"), ({"top": 0}, "top")]:
         with pytest.raises(ValueError, match=message):
             ds.explain.plot(**options)
-    with pytest.raises(ValueError, match="top is for contributions"):
+    with pytest.raises(ValueError, match="top= does not apply"):
         FRAME.explain.profile(LINEAR, "a").explain.plot(top=3)

@@ -35,8 +35,3 @@ def test_an_empty_table_says_whether_there_was_a_search(df):
     with pytest.warns(pdprof.PdprofWarning, match="No search"):
         spots = df[:10].explain.weak_spots("pred", "y")
     assert spots.explain.plot().axes[0].texts[0].get_text().startswith("No search for weak spots could be made")
-
-
-def test_another_table_is_refused(df):
-    with pytest.raises(ValueError, match="draws a table from weak_spots"):
-        df.explain.plot()

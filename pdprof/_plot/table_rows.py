@@ -1,5 +1,6 @@
-"""Read a table of effects for drawing, however it has been filtered, sorted or reindexed."""
+"""Read a table of estimates for drawing, however it has been filtered, sorted or reindexed."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,86 +18,90 @@ from pdprof._result.user_labels import Labels
 
 _VALUES = ("estimate", "lower", "upper")
 _ROW = ("variable", "contrast")
+_SERIES = ("model", "prediction", "group", "output")
+_ROW_NUMBERS = ("index", "Unnamed: 0")  # left by reset_index and read_csv
 _MOST_ROWS = 200
+_MOST_DODGED = 6
 
 
 @dataclass(frozen=True)
-class EffectRows:
-    ds: xr.Dataset  # by `row`, and by whatever gets colours or panels
+class TableKeys:
+    """What tells a table's rows apart, from its index or from the columns that the index became."""
+
+    labels: pd.DataFrame
+    by: list[str]  # the labels that make up the groups
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, levels: Collection[str], fields: Collection[str]) -> "TableKeys":
+        """`levels` and `fields` are what this kind of table has in its index, apart from `by`, and as its columns."""
+        if table.empty:
+            raise ValueError("The table has no rows. Check the filter that made it.")
+        in_index = [
+            pd.Series(table.index.get_level_values(level))
+            for level, name in enumerate(table.index.names)
+            if name is not None
+        ]
+        columns = list(table.columns)
+        last_level = max((columns.index(name) for name in levels if name in columns), default=-1)
+        first_field = min((columns.index(name) for name in fields if name in columns), default=0)
+        named = [name for name in columns[: max(last_level + 1, first_field)] if name not in (*fields, *_ROW_NUMBERS)]
+        labels = pd.concat([*in_index, table[named].reset_index(drop=True)], axis=1).rename(columns=str)
+        if not labels.columns.is_unique:
+            raise ValueError(f"The table's labels have the same name twice: {listing(labels.columns)}. Rename one.")
+        if labels.duplicated().any() or (labels.empty and len(table) > 1):
+            raise ValueError(
+                "Several rows of the table have the same labels. Keep its index, or name the tables that you join, as "
+                'in pd.concat({"old": a, "new": b}, names=["model"]).'
+            )
+        return cls(labels, [name for name in labels.columns if name not in levels])
+
+
+@dataclass(frozen=True)
+class TableRows:
+    ds: xr.Dataset  # `estimate`, and any `lower`, `upper` and `text`: by `row`, and by whatever gets colours or panels
     options: PlotOptions
-    rows: list[str]
+    names: list[str]
     heading: str  # the one contrast, if the rows are groups
-    boundaries: list[int]  # the rows at which another variable starts
+    boundaries: list[int]  # the rows at which another variable's contrasts start
     shared: str  # the one model or group that is left after filtering
-    output: object  # the one output, likewise
-    is_ratio: bool
-    kinds: set[str]  # "slope", "elasticity", and "" for a change
+    contrasts: set[str]
 
 
-def read_effects(table: pd.DataFrame, options: PlotOptions, most_dodged: int) -> EffectRows:
-    keys, by = _keys(table)
-    attrs = {name: value for name, value in table.attrs.items() if value is not None}
-    codes, axes = _factorised(keys, by)
-    ds = xr.Dataset(coords=coordinates(axes), attrs=attrs | {"by": ", ".join(by) or "given"})
-    codes, ds, hue = _in_order(codes, ds, options, by)
-    values = _estimates(table.iloc[codes.index])
-    dims = [dim for dim in ("model", "group", "output") if dim in codes and ds.sizes[dim] > 1]
-    hue = hue or next((dim for dim in dims if ds.sizes[dim] <= most_dodged), None)
+def read_rows(keys: TableKeys, values: pd.DataFrame, options: PlotOptions) -> TableRows:
+    """Variables and contrasts get rows, and metrics get panels. Models and groups get what is left."""
+    attrs = {name: value for name, value in values.attrs.items() if value is not None}
+    codes, axes = _factorised(keys.labels, keys.by)
+    ds = xr.Dataset(coords=coordinates(axes), attrs=attrs | {"by": ", ".join(keys.by) or "given"})
+    codes, ds, hue = _in_order(codes, ds, options, keys.by)
+    dims = [dim for dim in _SERIES if dim in codes and ds.sizes[dim] > 1]
     in_rows = [dim for dim in _ROW if dim in codes]
+    if hue is None and (in_rows or len(dims) > 1):
+        hue = next((dim for dim in dims if ds.sizes[dim] <= _MOST_DODGED), None)
     is_one_contrast = not in_rows or len(codes[in_rows].drop_duplicates()) == 1
-    listed = [dim for dim in dims if dim != hue and (is_one_contrast or ds.sizes[dim] > most_dodged)]
+    listed = [dim for dim in dims if dim != hue and (is_one_contrast or ds.sizes[dim] > _MOST_DODGED)]
     row, firsts = _numbered(codes[in_rows + listed])
     if len(firsts) > _MOST_ROWS:
         raise ValueError(
             f"The figure would have {len(firsts):,} rows, and the limit is {_MOST_ROWS}. Filter the table, or draw "
-            'a map with table["estimate"].to_xarray().plot().'
+            "one of its columns as a map, with .to_xarray().plot()."
         )
-    apart = [dim for dim in dims if dim not in listed]
-    cells = np.full((len(values.columns), len(firsts), *(ds.sizes[dim] for dim in apart)), np.nan)
-    for column, array in zip(values.columns, cells, strict=True):
-        array[(np.array(row), *codes[apart].to_numpy(int).T)] = values[column]
+    apart = [dim for dim in dims if dim not in listed] + (["metric"] if "metric" in codes else [])
+    for name, column in values.iloc[codes.index].items():
+        cells = np.full((len(firsts), *(ds.sizes[dim] for dim in apart)), np.nan, object if name == "text" else float)
+        cells[(np.array(row), *codes[apart].to_numpy(int).T)] = column
+        ds[name] = (("row", *apart), cells)
     headed = in_rows if is_one_contrast and listed else []
-    single = [dim for dim in ("model", "group") if dim in codes and dim not in dims]
-    contrasts = ds["contrast"].values[codes["contrast"]] if "contrast" in codes else [""]
-    kinds = {str(text) if text in ("slope", "elasticity") else "" for text in contrasts}
-    return EffectRows(
-        ds=ds.assign({name: (("row", *apart), array) for name, array in zip(values.columns, cells, strict=True)}),
+    single = [dim for dim in ("model", "prediction", "group") if dim in codes and dim not in dims]
+    starts = codes.iloc[firsts].filter(["variable"]).diff().fillna(0).any(axis=1)
+    return TableRows(
+        ds=ds,
         options=replace(options, hue=hue if hue in apart else None),
-        rows=_row_names(ds, codes.iloc[firsts], listed if headed else in_rows + listed, options.labels),
+        names=_row_names(ds, codes.iloc[firsts], listed if headed else in_rows + listed, options.labels),
         heading=_row_names(ds, codes.iloc[:1], headed, options.labels)[0],
-        boundaries=np.flatnonzero(codes.iloc[firsts].filter(["variable"]).diff().fillna(0).any(axis=1)).tolist(),
+        boundaries=np.flatnonzero(starts).tolist() if "contrast" in codes or listed else [],
         shared=", ".join(names_along(ds, dim, options.labels)[0] for dim in single),
-        output=ds["output"].item() if ds.sizes.get("output") == 1 else attrs.get("output"),
-        is_ratio=kinds == {""} and _is_ratio(table),
-        kinds=kinds,
+        contrasts=set(map(str, ds["contrast"].values[codes["contrast"]])) if "contrast" in codes else {""},
     )
-
-
-def _keys(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """What tells the rows apart, from the index or from the columns that it became; and which of it is `by`."""
-    if not isinstance(table, pd.DataFrame) or "estimate" not in table:
-        raise ValueError("plot_effects needs a table from effects(), with its column 'estimate'.")
-    if table.empty:
-        raise ValueError("The table of effects has no rows. Check the filter that made it.")
-    levels = [
-        pd.Series(table.index.get_level_values(level))
-        for level, name in enumerate(table.index.names)
-        if name is not None
-    ]
-    columns = list(table.columns)
-    last = max((columns.index(name) for name in (*_ROW, "model", "output") if name in columns), default=-1)
-    numbers = ("before", "after", "share_up", "share_down", "n", "se", "p", *_VALUES, "index", "Unnamed: 0")
-    first = columns.index("before") if "before" in columns else 0
-    named = [name for name in columns[: max(last + 1, first)] if name not in numbers]
-    keys = pd.concat([*levels, table[named].reset_index(drop=True)], axis=1).rename(columns=str)
-    if not keys.columns.is_unique:
-        raise ValueError(f"The table's labels have the same name twice: {listing(keys.columns)}. Rename one.")
-    if keys.duplicated().any() or (keys.empty and len(table) > 1):
-        raise ValueError(
-            "Several rows of the table have the same labels. Keep its index, or name the tables that you join, as in "
-            'pd.concat({"old": a, "new": b}, names=["model"]).'
-        )
-    return keys, [name for name in keys.columns if name not in (*_ROW, "model", "output")]
 
 
 def _factorised(keys: pd.DataFrame, by: list[str]) -> tuple[pd.DataFrame, dict[str, Axis]]:
@@ -125,8 +130,8 @@ def _in_order(
     dims = {dim: dim for dim in codes.columns}
     if len(by) == 1:
         dims[by[0]] = "group"
-    if options.hue is not None and dims.get(options.hue, "variable") in _ROW:
-        choices = listing(name for name in dims if name not in _ROW)
+    if options.hue is not None and dims.get(options.hue) not in _SERIES:
+        choices = listing(name for name, dim in dims.items() if dim in _SERIES)
         raise ValueError(f"hue={options.hue!r} cannot be given colours. Choose from: {choices or 'none'}.")
     positions = chosen_positions(options.order, {name: ds[dim].values.tolist() for name, dim in dims.items()})
     for name, chosen in positions.items():
@@ -136,7 +141,7 @@ def _in_order(
         codes = codes[codes[dim] >= 0]
     if codes.empty:
         raise ValueError("No row of the table has all that order lists.")
-    ordered = [dim for dim in (*_ROW, "group", "model", "output") if dim in map(dims.get, positions)]
+    ordered = [dim for dim in (*_ROW, "group", "model", "prediction", "output") if dim in map(dims.get, positions)]
     if ordered[:1] == ["contrast"] and "variable" in codes:
         ordered.insert(0, "variable")
     if ordered:
@@ -144,11 +149,13 @@ def _in_order(
     return codes, ds, dims.get(options.hue or "")
 
 
-def _estimates(table: pd.DataFrame) -> pd.DataFrame:
+def estimates_of(table: pd.DataFrame) -> pd.DataFrame:
     """With their intervals, if those can be theirs. A table may be rounded or typed in, and so holds no checksum."""
     names = [*_VALUES, "n"] if {"lower", "upper"} <= set(table.columns) else ["estimate"]
     columns = xr.Dataset({name: ("effect", table[name].astype(float).to_numpy()) for name in names if name in table})
-    return with_own_bands(with_checksum(columns)).to_dataframe().filter(_VALUES)
+    estimates = with_own_bands(with_checksum(columns)).to_dataframe().filter(_VALUES)
+    estimates.attrs = table.attrs
+    return estimates
 
 
 def _row_names(ds: xr.Dataset, rows: pd.DataFrame, dims: list[str], labels: Labels) -> list[str]:
@@ -172,17 +179,3 @@ def _contrast_name(ds: xr.Dataset, contrast: str, variable: str, labels: Labels)
     """The contrast's label, with the user's text for the levels in it."""
     ends = ContrastEnds.in_table(ds.attrs, variable, contrast)
     return labels(contrast, ends.words(variable, labels)) if ends else labels(contrast, of=variable)
-
-
-def _is_ratio(table: pd.DataFrame) -> bool:
-    """A table that was saved as text has lost its attrs, and then its numbers must tell."""
-    if "compare" in table.attrs:
-        return bool(table.attrs["compare"] == "ratio")
-    if {"before", "after"} <= set(table.columns):
-        for is_ratio, expected in ((False, table["after"] - table["before"]), (True, table["after"] / table["before"])):
-            if np.allclose(table["estimate"], expected, rtol=0.01, atol=0, equal_nan=True):
-                return is_ratio
-    raise ValueError(
-        "The table has lost its attrs, so it is not clear whether it holds differences or ratios. "
-        'Set table.attrs["compare"] to "difference" or "ratio".'
-    )
