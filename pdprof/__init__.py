@@ -1,6 +1,27 @@
 """How well a model fits a DataFrame, and what each variable does to its predictions.
 
 Importing pdprof adds ``.explain`` to pandas' DataFrame and Series, and to xarray's Dataset and DataArray.
+``df.explain`` on its own lists the calls by question, and ``help(df.explain.profile)`` describes one.
+
+Each method of a frame or a result is also a function that takes it first, such as ``pdprof.profile(df, model)``. Use
+the functions for type checking, and for polars and Dask frames, Arrow tables and NumPy arrays.
+
+Your data and your model are never changed, and the same call gives the same result. Bad input raises ValueError,
+KeyError or TypeError. A result that needs care comes with a `PdprofWarning`.
+
+Examples
+--------
+>>> import pandas as pd
+>>> import pdprof
+>>> df = pd.DataFrame({"area": [30, 50, 70, 90], "rent": [350, 450, 750, 850]})
+>>> def model(d):
+...     return 10 * d.area
+>>> round(df.explain.corr_r("area", "rent"), 2)
+0.98
+>>> round(df.explain.r2(model, "rent"), 2)
+0.94
+>>> df.explain.profile(model, "area").yhat.values
+array([[300., 500., 700., 900.]])
 """
 
 from pdprof import _accessors  # noqa: F401
@@ -16,7 +37,7 @@ from pdprof._explain.profile import profile
 from pdprof._explain.refit import refit
 from pdprof._explain.regions import regions
 from pdprof._explain.weak_spots import weak_spots
-from pdprof._models.wrap import wrap
+from pdprof._models.wrap import Wrapped, wrap
 from pdprof._plot import plot, plot_corr, plot_effects, plot_fit
 from pdprof._report import Report, report
 from pdprof._result.center import center
@@ -41,6 +62,7 @@ __all__ = [
     "PdprofWarning",
     "Refits",
     "Report",
+    "Wrapped",
     "calibration",
     "center",
     "cluster",

@@ -1,12 +1,14 @@
 """`.explain` on pandas and xarray objects. Each method only passes its object to a function."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
+from pdprof._docstrings import method_docstring
 from pdprof._explain.contributions import contributions
 from pdprof._explain.diagnose import diagnose
 from pdprof._explain.effects import effects
@@ -18,6 +20,7 @@ from pdprof._explain.profile import profile
 from pdprof._explain.refit import refit
 from pdprof._explain.regions import regions
 from pdprof._explain.weak_spots import weak_spots
+from pdprof._overview import ARRAY, DATA, SERIES, Overview, dataset_overview
 from pdprof._plot import plot, plot_corr, plot_effects, plot_fit
 from pdprof._plot.weak_spots import plot as plot_weak_spots
 from pdprof._report import report
@@ -31,20 +34,30 @@ from pdprof._scores import correlation, fit, gridded, series
 from pdprof._scores.calibration import calibration
 from pdprof._scores.validate import validate
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-class _Accessor:
+class _Accessor(ABC):
     def __init__(self, data: Any) -> None:
         self._data = data
 
+    @abstractmethod
+    def _overview(self) -> Overview:
+        """The calls that suit this object."""
 
-def _method(function: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[_Accessor, P], R]:
+    def __repr__(self) -> str:
+        return self._overview().as_text()
+
+    def _repr_html_(self) -> str:
+        return self._overview().as_html()
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function as a method, with its signature and help. Type checkers see no accessor, and so need no types."""
+
     @wraps(function)
-    def method(self: _Accessor, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def method(self: _Accessor, /, *args: Any, **kwargs: Any) -> Any:
         return function(self._data, *args, **kwargs)
 
+    method.__doc__ = method_docstring(function)
     return method
 
 
@@ -80,6 +93,9 @@ class FrameAccessor(_TableAccessor):
     plot = _method(plot_weak_spots)
     plot_effects = _method(plot_effects)
 
+    def _overview(self) -> Overview:
+        return DATA
+
 
 @pd.api.extensions.register_series_accessor("explain")
 class SeriesAccessor(_Accessor):
@@ -89,6 +105,9 @@ class SeriesAccessor(_Accessor):
     corr_test = _method(series.corr_test)
     r2 = _method(series.r2)
     score = _method(series.score)
+
+    def _overview(self) -> Overview:
+        return SERIES
 
 
 @xr.register_dataset_accessor("explain")
@@ -102,8 +121,30 @@ class DatasetAccessor(_TableAccessor):
     cluster = _method(cluster)
     to_frame = _method(to_frame)
 
+    def _overview(self) -> Overview:
+        return dataset_overview(self._data)
+
     def __getitem__(self, name: Any) -> xr.Dataset:
-        """One variable's contributions; or its profile, equal to asking for that variable alone."""
+        """Take one variable out of the profiles or contributions of several.
+
+        Parameters
+        ----------
+        name : column label
+            One of the result's variables.
+
+        Returns
+        -------
+        xarray.Dataset
+            Its contributions; or its profile along ``grid``, equal to asking for that variable alone.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import pdprof
+        >>> df = pd.DataFrame({"area": [30, 50], "town": ["Lund", "Oslo"]})
+        >>> df.explain.profile(lambda d: 10 * d.area).explain["town"].grid.values.tolist()
+        ['Lund', 'Oslo']
+        """
         return select_variable(self._data, name)
 
 
@@ -113,3 +154,6 @@ class ArrayAccessor(_Accessor):
 
     r2 = _method(gridded.r2)
     corr_r = _method(gridded.corr_r)
+
+    def _overview(self) -> Overview:
+        return ARRAY

@@ -19,19 +19,106 @@ _IS_MUTED = ContextVar("is_muted", default=False)
 
 
 class PdprofWarning(UserWarning):
-    """A result was returned, but there is something to know before trusting it."""
+    """A result was returned, but there is something to know before trusting it.
+
+    Every warning of pdprof is of this class or a subclass, so one filter reaches them all.
+
+    See Also
+    --------
+    pdprof.LeftOutWarning : Something plays no part in the result.
+    pdprof.ExtrapolationWarning : The result rests on rows unlike the data.
+    pdprof.LinkedInputsWarning : A variable was moved without those that determine it.
+
+    Examples
+    --------
+    Make each warning an error, for a script that must not go on:
+
+    >>> import warnings
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"a": [1, 2, 3], "constant": [5, 5, 5]})
+    >>> with warnings.catch_warnings(action="error", category=pdprof.PdprofWarning):
+    ...     df.explain.corr_r()  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    pdprof._errors.PdprofWarning: The correlation ...
+    """
 
 
 class LeftOutWarning(PdprofWarning):
-    """Some rows, columns, levels or refits play no part in the result."""
+    """Some rows, columns, levels or refits play no part in the result.
+
+    The message says which and why: blank rows, rows without a prediction, levels past the 50 commonest, a refit that
+    failed, or a Dask frame that was sampled.
+
+    See Also
+    --------
+    pdprof.PdprofWarning : The class of all of pdprof's warnings.
+
+    Examples
+    --------
+    Once you know that a prediction is missing, silence the warning:
+
+    >>> import warnings
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"y": [1, 2, 3, 4], "guess": [1, 2, 3, None]})
+    >>> with warnings.catch_warnings(action="ignore", category=pdprof.LeftOutWarning):
+    ...     df.explain.r2("guess", "y")
+    1.0
+    """
 
 
 class ExtrapolationWarning(PdprofWarning):
-    """The result rests on rows that are unlike any that the model was fitted on."""
+    """The result rests on rows that are unlike any that the model was fitted on.
+
+    The message names the cause: a level that the model never saw, or a change that takes rows far from real ones.
+
+    See Also
+    --------
+    pdprof.diagnose : How far each variable's partial dependence extrapolates.
+    pdprof.PdprofWarning : The class of all of pdprof's warnings.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"age": range(20, 60)})
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     table = df.explain.effects(lambda d: d.age / 100, "age", (40, 150))
+    >>> caught[0].category.__name__
+    'ExtrapolationWarning'
+    """
 
 
 class LinkedInputsWarning(PdprofWarning):
-    """A variable was moved alone, though other inputs determine it."""
+    """A variable was moved alone, though other inputs determine it.
+
+    Moving a temperature while its square stays put makes rows that cannot exist, and shows half of a formula. The same
+    goes for one of a set of dummies. Pass the original columns, and make the others in the `prepare` of `wrap`.
+
+    See Also
+    --------
+    pdprof.wrap : Makes the model's inputs from your columns.
+    pdprof.diagnose : Lists the inputs that each variable is linked to.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"x": np.linspace(1, 5, 100)})
+    >>> def with_square(d):
+    ...     return d.assign(x2=d.x**2)
+    >>> def model(d):
+    ...     return d.x - d.x2
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     half = with_square(df).explain.profile(model, "x")
+    >>> caught[0].category.__name__
+    'LinkedInputsWarning'
+    >>> whole = df.explain.profile(pdprof.wrap(model, prepare=with_square), "x")
+    """
 
 
 def warn(message: str, category: type[PdprofWarning] = PdprofWarning) -> None:

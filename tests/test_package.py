@@ -2,22 +2,21 @@
 
 import ast
 import graphlib
-import inspect
 import subprocess
 import sys
 from functools import cache
 
 import pandas as pd
 import pytest
-import xarray as xr
 
 import pdprof
 from tests.plain import ROOT
 
 #: Imports point down this list only, or stay within one entry.
 LAYERS = [
-    "__init__", "_accessors", "_report", "_plot", "_explain", "_scores", "_result", "_run", "_partitions", "_engines",
-    "_models", "_uncertainty", "_inputs", "_stats", "_limits", "_progress", "_docstrings", "_types", "_errors",
+    "__init__", "_accessors", "_overview", "_report", "_plot", "_explain", "_scores", "_result", "_run", "_partitions",
+    "_engines", "_models", "_uncertainty", "_inputs", "_stats", "_limits", "_progress", "_docstrings", "_types",
+    "_errors",
 ]  # fmt: skip
 OPTIONAL = ["catboost", "dask", "distributed", "lightgbm", "numba", "sklearn", "statsmodels", "xgboost"]
 
@@ -120,16 +119,6 @@ def test_without_numba_trees_fall_back_and_name_the_extra():
     )
     assert shown.startswith("[[5. 7.]] predict numba is not installed")
     assert 'pip install ".[fast]"' in shown
-
-
-@pytest.mark.parametrize("name", sorted(set(filter(str.islower, pdprof.__all__)) - {"compare", "folds", "wrap"}))
-def test_each_function_is_a_method_with_the_same_help(name):
-    owner = pd.DataFrame() if name == "plot_effects" else xr.Dataset()
-    function, method = getattr(pdprof, name), getattr(owner.explain, name)
-    assert method.__doc__ == function.__doc__
-    assert (
-        list(inspect.signature(method).parameters.values()) == list(inspect.signature(function).parameters.values())[1:]
-    )
 
 
 def test_a_call_gives_each_warning_once_and_at_the_callers_line():

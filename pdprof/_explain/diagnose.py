@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import LeftOutWarning, warn, warning_once
 from pdprof._explain.diagnosis.advice import advise
 from pdprof._explain.diagnosis.evidence import gather_evidence
@@ -23,6 +24,7 @@ _FIGURES = ("importance", "ld_gap", "al_gap", "heterogeneity", "extrapolation")
 
 
 @warning_once
+@with_shared_parameters
 def diagnose(
     data: Data,
     model: object,
@@ -42,44 +44,85 @@ def diagnose(
 ) -> pd.DataFrame:
     """Say for each variable whether its profiles can be trusted, and what to do if not.
 
-    The arguments are those of `profile`, for one model. `scale` defaults to the link where the model has
-    one, and is recorded in ``attrs``. Several outputs are pooled. A Dask frame is sampled, by default to
-    50,000 rows.
+    Parameters
+    ----------
+    {data}
+    {model_single}
+    {var}
+    {features}
+    {categorical}
+    {weights}
+    {exposure}
+    output : label or list of labels, optional
+        Which of the model's classes or outputs to judge. Several are pooled. Default: the second class of a binary
+        classifier, and otherwise all.
+    {scale_link_first}
+    {sample_in_memory}
+    {tolerance}
+    {seed}
+    {engine}
+    {progress}
 
     Returns
     -------
     DataFrame
-        A row for each variable, most important first:
+        A row for each variable, most important first. ``attrs["scale"]`` records the scale.
 
+        - ``verdict``: one of the words under Notes. ``advice`` says it in sentences, with what to do.
         - ``importance``: the standard deviation of its accumulated profile.
-        - ``ld_gap``, ``al_gap``, ``heterogeneity``: how far local dependence, accumulated effects and the
-          individual curves stray from partial dependence in shape, over the predictions' standard deviation.
+        - ``ld_gap``, ``al_gap``, ``heterogeneity``: how far local dependence, accumulated effects and the individual
+          curves differ in shape from partial dependence, as shares of the predictions' standard deviation.
         - ``extrapolation``: the share of the rows behind partial dependence that lie far from real data.
-        - ``partner``: the other input most associated with it.
-        - ``correlated``, ``interacting``, and ``advice``, which puts the verdict into words.
-        - ``verdict``, the first of these that applies: "unknown" (the model gives NaN), "negligible", "linked"
-          (other inputs determine it), "varies" (its effect differs between rows), "differ" and "agree" (said
-          of partial dependence and the accumulated profile, on the link scale and on the response).
+        - ``partner``: the other input most associated with it. ``correlated``: whether any association reaches 0.3.
+        - ``interacting``: whether ``heterogeneity`` reaches 0.1. ``interacts_with``: if so, the input that most changes
+          its effect, or None.
         - ``linked_to``: the inputs that it cannot move without, as a tuple.
-        - ``interacts_with``: for an interacting variable, the input that most changes its effect, or None.
-        - ``response_importance``: ``importance`` in the response's units, whatever the scale, and counting the
-          rows that the curve leaves out: those where the variable is missing, or has a rare level.
+        - ``response_importance``: ``importance`` in the response's units, whatever the scale. It also counts the rows
+          that the curve leaves out: those where the variable is missing, or has a rare level.
         - ``missing_effect``: how much higher the prediction is where it is missing; NaN for under five such rows.
-        - ``monotone``: "rising" or "falling" if every row's own curve of the response is so at the grid's points, to
-          within rounding, and otherwise "no". None for flat curves and for levels without an order; also where the
-          model gives NaN, or a `tolerance` left rows out, which warns.
-        - ``reversal``: the largest move of any row against the prevailing direction, in the response's units. It is
-          0 for monotone and flat curves, and NaN wherever else ``monotone`` is None.
-        - ``rows_used``, where a `tolerance` is given.
+        - ``monotone``: "rising" or "falling" if every row's own curve of the response is so at the grid's points, and
+          otherwise "no". None for flat curves and for levels without an order; also where the model gives NaN, or
+          `tolerance` left rows out.
+        - ``reversal``: the largest move of any row against the prevailing direction, in the response's units. It is 0
+          for monotone and flat curves, and NaN wherever else ``monotone`` is None.
+        - ``rows_used``: with `tolerance`, the rows that were averaged over.
+
+    See Also
+    --------
+    pdprof.profile : The curves that are judged.
+    pdprof.regions : Where an effect that varies differs.
+    pdprof.wrap : Move linked inputs together.
+
+    Notes
+    -----
+    The verdict is the first of these that applies:
+
+    - "unknown": the model gives NaN or infinity.
+    - "negligible": the variable hardly moves any prediction.
+    - "linked": other inputs determine it, so moving it alone makes rows that cannot exist.
+    - "varies": its effect differs between rows. Call `regions`.
+    - "differ": partial dependence and the accumulated profile differ, on the link scale or on the response. Prefer the
+      accumulated profile (Apley and Zhu, 2020).
+    - "agree": read either of the two.
+
+    Association is the informational coefficient of Linfoot (1957), which is about the size of r for a normal pair.
+
+    References
+    ----------
+    {apley_zhu}
+
+    Linfoot, E. H. (1957). An informational measure of correlation. *Information and Control* 1(1), 85-89.
 
     Examples
     --------
     >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pdprof
     >>> a, b, c, noise = np.random.default_rng(0).normal(size=(4, 1000))
     >>> df = pd.DataFrame({"a": a, "near_a": a + noise / 2, "b": b, "c": c, "c2": c**2})
     >>> table = df.explain.diagnose(lambda d: 3 * d.a + 2 * d.near_a + d.b * d.a + d.c2 + d.c / 2)
-    >>> table[["verdict", "partner", "interacts_with", "linked_to"]].loc[["a", "near_a", "c"]]
-    ... # doctest: +NORMALIZE_WHITESPACE
+    >>> columns = ["verdict", "partner", "interacts_with", "linked_to"]
+    >>> table.loc[["a", "near_a", "c"], columns]  # doctest: +NORMALIZE_WHITESPACE
              verdict partner interacts_with linked_to
     variable
     a         varies  near_a              b        ()
@@ -111,14 +154,12 @@ def diagnose_profiles(profiles: Profiles) -> pd.DataFrame:
     def labels(values: list[object]) -> pd.Series:
         return pd.Series(values, index, object)  # so that integer labels stay integers
 
-    table = pd.DataFrame(
-        {name: [getattr(evidence.measures, name) for evidence in by_variable] for name in _FIGURES}, index
-    ).assign(
+    table = pd.DataFrame({"verdict": [evidence.verdict for evidence in by_variable]}, index).assign(
+        **{name: [getattr(evidence.measures, name) for evidence in by_variable] for name in _FIGURES},
         partner=labels([evidence.partner for evidence in by_variable]),
         correlated=[evidence.correlated for evidence in by_variable],
         interacting=[evidence.measures.interacting for evidence in by_variable],
         advice=[advise(evidence) for evidence in by_variable],
-        verdict=[evidence.verdict for evidence in by_variable],
         linked_to=labels([evidence.link.others if evidence.link else () for evidence in by_variable]),
         interacts_with=labels([evidence.interacts_with for evidence in by_variable]),
         response_importance=[evidence.response_importance for evidence in by_variable],

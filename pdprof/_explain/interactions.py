@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import xarray as xr
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._engines.base import Unsupported, sweep_size
 from pdprof._engines.choose import EngineChooser
 from pdprof._engines.dependences import Dependences
@@ -33,6 +34,7 @@ _FEW_ROWS = 300
 
 
 @warning_once
+@with_shared_parameters
 def interactions(
     data: Data,
     model: object,
@@ -51,33 +53,66 @@ def interactions(
 ) -> xr.Dataset:
     """Measure how far each variable, and each pair, is from acting additively (Friedman's H²).
 
+    Draw the result with ``.explain.plot()``.
+
     Parameters
     ----------
-    leaders : int or None
+    {data}
+    {model}
+    {var}
+    leaders : int or None, default 8
         Pairs are computed among this many variables, those with the largest overall H². None is all.
-    scale : {"response", "link"}
-        Default: the link where the model has one, since a link alone makes every input interact.
-    sample : "auto", int or None
-        The rows to use. "auto" is all of them where that is cheap, as for boosted trees and linear models on
-        the link scale (at most 100,000 of a Dask frame). Otherwise it is 300, since the cost grows with their
-        square. None is all rows, or 2,000 of a Dask frame. ``attrs["rows"]`` tells how many were used.
-
-    The other arguments are those of `profile`.
+    {features}
+    {weights}
+    {exposure}
+    {output}
+    {scale_link_first}
+    sample : "auto", int or None, default "auto"
+        How many rows to use. "auto" is all where that is cheap, as for boosted trees and linear models on the link
+        scale, and at most 100,000 of a Dask frame. Otherwise it is 300, since the cost grows with their square. None is
+        all rows, or 2,000 of a Dask frame.
+    {seed}
+    {engine}
+    {progress}
 
     Returns
     -------
     xarray.Dataset
-        ``h2_overall`` by ``variable``; ``h2_pairwise``, and ``h_pairwise`` in the units of the
-        prediction, by (``variable``, ``other``). Pairs that were not computed are NaN.
-        ``h2_total`` is the share of the predictions' variance that one-variable curves cannot show. Inputs
-        that `var` leaves out count as one variable there, so interactions among them alone add nothing.
+        Any ``model`` and ``output`` come first. ``attrs`` record the ``scale``, and how many ``rows`` were used.
+
+        - ``h2_overall``, by ``variable``: the share of the predictions' variance that is due to its interactions.
+        - ``h2_pairwise``, by (variable, other): the share of a pair's joint effect that is due to its interaction.
+          Pairs that were not computed are NaN.
+        - ``h_pairwise``: the root mean square of that interaction, in the units of the prediction. Rank pairs by this.
+        - ``h2_total``: the share of the predictions' variance that one-variable curves cannot show. Inputs that `var`
+          leaves out count as one variable there, so interactions among them alone add nothing.
+
+    See Also
+    --------
+    pdprof.joint_profile : The shape of a pair's interaction.
+    pdprof.regions : The rows in which a variable acts differently.
+
+    Notes
+    -----
+    Let P be centred partial dependence at each row's own values. For a pair, H² is the mean of (P_jk − P_j − P_k)² over
+    the mean of P_jk² (Friedman and Popescu, 2008). Since the statistics rest on partial dependence, they extrapolate
+    where inputs are correlated, and can exceed 1. On 300 rows they vary widely from sample to sample.
+
+    References
+    ----------
+    Friedman, J. H. and Popescu, B. E. (2008). Predictive learning via rule ensembles. *The Annals of Applied
+    Statistics* 2(3), 916-954.
 
     Examples
     --------
     >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"a": [-1, -1, 1, 1], "b": [-1, 1, -1, 1], "c": [1, -1, -1, 1]})
-    >>> df.explain.interactions(lambda d: d.a * d.b + d.c).h2_overall.values.tolist()
-    [0.25, 0.25, 0.0]
+    >>> ds = df.explain.interactions(lambda d: d.a * d.b + d.c)
+    >>> ds.h2_overall.to_series().to_dict()
+    {'a': 0.25, 'b': 0.25, 'c': 0.0}
+    >>> float(ds.h2_pairwise.sel(variable="a", other="b"))
+    1.0
     """
     if leaders is not None:
         check_count("leaders", leaders, least=0)

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._engines.base import Engine, SharedCurves, Sweep
 from pdprof._errors import check_choice, is_whole, listing, warning_once
 from pdprof._explain.linked import TakeLinkSample, warn_of_links
 from pdprof._explain.profile.category_order import CategoryOrders
+from pdprof._explain.profile.labelling import response_settings
 from pdprof._explain.profile.request import long_names
-from pdprof._explain.shared import Baseline, describe_response, result_axes, warn_of_bad_predictions
+from pdprof._explain.shared import Baseline, result_axes, warn_of_bad_predictions
 from pdprof._inputs.grid import Grid, LineGrid
 from pdprof._inputs.roles import Roles
 from pdprof._inputs.variable import GridRule
@@ -40,6 +42,7 @@ _MOST_FILLED = 3  # variables
 
 
 @warning_once
+@with_shared_parameters
 def joint_profile(
     data: Data,
     model: object,
@@ -62,33 +65,74 @@ def joint_profile(
 ) -> xr.Dataset:
     """Show what two or more variables do to the predictions together.
 
+    Draw the result with ``.explain.plot()``.
+
     Parameters
     ----------
-    var : list of two or more column labels
-    kind : {"partial", "accumulated"}
-        "partial" is the mean prediction at each combination of values. "accumulated", for two variables,
-        is the second-order effect: only what the pair does beyond the sum of its own effects.
-        Its numbers are always binned; name a column of a few whole values in `categorical` instead.
-    grid : int, list of values, or dict of either by variable
-        By default up to 21 points each for two variables, and 11 for more, and those that `spacing` adds.
-    spacing : {"filled", "quantile", "uniform"}
-        By default "filled", which adds points in a long tail that would otherwise be a single cell; but "quantile" if
-        `grid` gives numbers of points, and for over three variables, whose filled grid would be too large.
-
-    The other arguments are those of `profile`.
+    {data}
+    {model}
+    var : list of column labels
+        Two or more variables, which are set together.
+    kind : {"partial", "accumulated"}, or a list of both, default "partial"
+        "partial" is the mean prediction at each combination of values. "accumulated", for two variables, is the
+        second-order effect: only what the pair does beyond the sum of its own effects. Its numbers are always binned,
+        so name a column of a few whole values in `categorical`.
+    grid : int, list of values, or a dict of either by variable, optional
+        The number of points, or the points themselves. Default: up to 21 each for two variables and 11 for more, and
+        those that `spacing` adds.
+    spacing : {"filled", "quantile", "uniform"}, optional
+        Where the points go: at quantiles, or at even steps. "filled" adds points to the quantiles in a long tail. It is
+        the default, but "quantile" is if `grid` gives numbers of points, or there are over three variables.
+    {by}
+    {weights}
+    {exposure}
+    {features}
+    {categorical}
+    {output}
+    {scale}
+    {sample}
+    {seed}
+    {engine}
+    {progress}
 
     Returns
     -------
     xarray.Dataset
-        ``yhat`` and ``n``, the rows nearest to each point, over ``grid_1``, ``grid_2``, ...
+        Over ``grid_1``, ``grid_2`` and so on, whose variables are named by ``variable_1``, ``variable_2`` and so on.
+        ``kind``, ``model``, ``group`` and ``output`` come first, where the call has them.
+
+        - ``yhat``: the surface, with the response's ``long_name`` and ``units``.
+        - ``n``: the rows nearest to each point.
+        - ``baseline``: the mean prediction.
+
+    See Also
+    --------
+    pdprof.interactions : Which pairs are worth a look.
+    pdprof.profile : One variable at a time.
+
+    Notes
+    -----
+    "partial" is partial dependence (Friedman, 2001). "accumulated" averages the rows' mixed differences in each cell,
+    sums them along both axes, and subtracts each variable's own accumulated effect (Apley and Zhu, 2020). It is 0 for
+    an additive model. An empty cell takes the differences of the nearest cell with rows.
+
+    References
+    ----------
+    {friedman}
+
+    {apley_zhu}
 
     Examples
     --------
     >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"a": [1, 2], "b": [10, 20]})
     >>> ds = df.explain.joint_profile(lambda d: d.a * d.b, ["a", "b"])
-    >>> ds.yhat.values.tolist(), ds.n.values.tolist()
-    ([[10.0, 20.0], [20.0, 40.0]], [[1, 0], [0, 1]])
+    >>> ds.yhat.to_pandas()  # doctest: +NORMALIZE_WHITESPACE
+    grid_2    10    20
+    grid_1
+    1       10.0  20.0
+    2       20.0  40.0
     """
     kinds = long_names(kind)
     for name in kinds:
@@ -137,7 +181,7 @@ def _run_joint(context: Context, kinds: list[str], orders: list[list[Array | Non
     yhat = np.array([[results[task].by_kind[kind] for task in surfaces] for kind in kinds]).swapaxes(-1, -2)
     baseline = np.array([results[task].estimate().value[:, 0] for task in baselines])
     axes = result_axes(context) | {"kind": Axis(kinds, len(kinds) > 1)}
-    settings = context.settings(engines) | describe_response(context) | {"spacing": spacing}
+    settings = context.settings(engines) | response_settings(context) | {"spacing": spacing}
     surface = joint_dataset(grids, yhat.reshape(*yhat.shape[:-1], *shape), results[counting], baseline, axes, settings)
     return described(surface, table.descriptions(context.bound.labels))
 

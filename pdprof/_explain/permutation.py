@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import check_count, listing, warn, warning_once
 from pdprof._explain.permutation_shuffles import Shuffler
 from pdprof._explain.shared import nan_advice
@@ -27,6 +28,7 @@ from pdprof._types import Columns, Data, EngineName, LossName, Output, PerRow, S
 
 
 @warning_once
+@with_shared_parameters
 def permutation_importance(
     data: Data,
     model: object,
@@ -49,37 +51,72 @@ def permutation_importance(
 ) -> pd.DataFrame:
     """Measure how much worse the model fits when a variable's values are shuffled between the rows.
 
-    Like partial dependence, shuffling makes up rows that may not exist when inputs are correlated. Shuffle such
-    inputs together. With weights, a row gives its value to others in proportion to its weight.
+    Pass rows that the model was not fitted on, or folds: on its training rows a flexible model also depends on noise.
+    Draw the table with ``.explain.plot()``.
 
     Parameters
     ----------
-    data, model, features, sample, seed, engine, progress
-        As for `profile`. A Dask frame is sampled, by default to 100,000 rows.
-    target, loss, weights, exposure, output
-        As for `validate`. Folds score each row by the models that held it out.
-    var : label, list of labels, or dict from a name to the columns to shuffle together
-        Default: each of the model's inputs.
-    repeats : int
+    {data}
+    {model}
+    {target}
+    var : column label, list of labels, or dict, optional
+        The columns to shuffle, one at a time. A dict gives a name to each set of columns to shuffle together. Default:
+        each of the model's inputs.
+    {loss}
+    repeats : int, default 5
         How many shuffles to average, at most 10,000.
-    by : column label, list of labels, or Series
-        Rows are shuffled and scored within each group.
-    categorical, scale
-        Taken so that one set of options serves several calls. Categories are shuffled like any other values.
-        A loss is on the response's scale, so ``scale="link"`` is refused.
+    by : column label, array or Series, or a list of those, optional
+        Shuffle and score the rows within each group. The table gets an index level for each entry.
+    {weights}
+    {exposure}
+    {features}
+    categorical : column label or list of labels, optional
+        Has no effect, since codes are shuffled like any other values. It lets one dict of options serve several calls.
+    {output_scored}
+    scale : {"response"}, default "response"
+        A loss is on the scale of the target, so "link" is refused.
+    sample : int, optional
+        Work from a random sample of this many rows. Default: all rows, or 100,000 of a Dask frame.
+    seed : int, default 0
+        Seeds the shuffles, and any sample of rows.
+    {engine}
+    {progress}
 
     Returns
     -------
     DataFrame
-        Indexed by the `by` columns, ``model`` for a dict, and ``variable``, largest first. ``importance`` is the
-        mean rise in loss, ``se`` its standard error between shuffles, and ``ratio`` the shuffled loss over the
-        model's own. ``attrs`` name the ``loss``, the ``target``, and the class as ``output``.
+        Indexed by ``variable``, largest first, after the groups and ``model`` for a dict. ``attrs`` name the ``loss``,
+        the ``target``, and the class as ``output``.
+
+        - ``importance``: the mean rise in loss.
+        - ``se``: its standard error between shuffles. It says whether to repeat more, and not how the result would vary
+          with other rows.
+        - ``ratio``: the shuffled loss over the model's own.
+
+    See Also
+    --------
+    pdprof.importance : How much a variable moves the predictions, which needs no target.
+    pdprof.validate : The model's own loss.
+
+    Notes
+    -----
+    The measure is that of Breiman (2001), for any model and loss. With weights, a row gives its value to others in
+    proportion to its weight. Like partial dependence, shuffling makes up rows that may not exist when inputs are
+    correlated. Shuffle such inputs together, with a dict in `var`.
+
+    References
+    ----------
+    Breiman, L. (2001). Random forests. *Machine Learning* 45(1), 5-32.
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"a": range(50), "b": [0, 1] * 25})
-    >>> df.explain.permutation_importance(lambda d: d.a + d.b, df.a + df.b + 1).index.tolist()
-    ['a', 'b']
+    >>> df["y"] = df.a + df.b + 1
+    >>> table = df.explain.permutation_importance(lambda d: d.a + d.b, "y")
+    >>> table.index.tolist(), table.columns.tolist()
+    (['a', 'b'], ['importance', 'se', 'ratio'])
     """
     check_count("repeats", repeats)
     check_repeats(repeats)

@@ -1,12 +1,14 @@
 """`predict`: a model's predictions, labelled like the data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import warning_once
 from pdprof._inputs.frame import Label
 from pdprof._inputs.roles import Roles
@@ -21,10 +23,60 @@ from pdprof._run.held_out import HeldOutRows
 from pdprof._run.loop import run
 from pdprof._run.own_rows import predict_own_rows
 from pdprof._stats.arrays import Array
-from pdprof._types import Columns, Data, Output, PerRow, Scale
+from pdprof._types import (
+    AnyArray,
+    ArrowTable,
+    Columns,
+    DaskFrame,
+    Data,
+    OneLabel,
+    OneModel,
+    Output,
+    PerRow,
+    PolarsFrame,
+    Scale,
+)
+from pdprof._uncertainty.fits import Fits
+
+_InMemory = pd.DataFrame | AnyArray
 
 
+class _Options(TypedDict, total=False):
+    """The arguments of `predict` that have no say in the type of its result."""
+
+    weights: PerRow | None
+    exposure: PerRow | None
+    features: Columns | None
+    scale: Scale
+    seed: int
+    progress: bool | None
+
+
+# A Dataset and a Dask frame answer to any attribute, so they must come before the protocols of polars and Arrow.
+@overload
+def predict(  # type: ignore[overload-overlap]
+    data: xr.Dataset, model: object, *, output: Output = None, **options: Unpack[_Options]
+) -> xr.DataArray: ...
+@overload
+def predict(
+    data: _InMemory, model: Mapping[Any, object], *, output: Output = None, **options: Unpack[_Options]
+) -> pd.DataFrame: ...
+@overload
+def predict(
+    data: _InMemory, model: OneModel | Fits, *, output: OneLabel, **options: Unpack[_Options]
+) -> "pd.Series[float]": ...
+@overload
+def predict(
+    data: _InMemory, model: object, *, output: Output = None, **options: Unpack[_Options]
+) -> "pd.Series[float] | pd.DataFrame": ...
+@overload
+def predict(data: DaskFrame, model: object, *, output: Output = None, **options: Unpack[_Options]) -> Any: ...
+@overload
+def predict(
+    data: PolarsFrame | ArrowTable, model: object, *, output: Output = None, **options: Unpack[_Options]
+) -> "pd.Series[float] | pd.DataFrame": ...
 @warning_once
+@with_shared_parameters
 def predict(
     data: Data,
     model: object,
@@ -39,22 +91,50 @@ def predict(
 ) -> Any:
     """Predict each row, with the columns, class and scale that every other call would use.
 
-    A row that is no data, or whose weight is 0, does not reach the model and gets NaN. Folds predict each row by the
-    model that held it out. A row that several held out gets their mean, which fits better than any of them does: to
-    score such folds, pass the folds themselves. With `exposure`, predictions are per unit of it. The arguments are
-    those of `profile`; nothing is random, so `seed` changes nothing.
+    Parameters
+    ----------
+    {data}
+    {model}
+    weights : column label, array or Series, optional
+        Rows of weight 0 do not reach the model, and get NaN. Other weights make no difference.
+    exposure : column label, array or Series, optional
+        The time or size behind a count or an amount. Predictions are then per unit of it: those of a model that takes
+        this column are divided by it, and any others are read as rates already.
+    {features}
+    {output}
+    {scale}
+    seed : int, default 0
+        Has no effect, since nothing here is random. It lets one dict of options serve several calls.
+    {progress}
 
     Returns
     -------
     Series, DataFrame or DataArray
-        On the frame's index, with a column for each output or model where there are several; lazy for a Dask frame.
-        For a Dataset, on its dimensions.
+        A Series named ``prediction`` on the frame's index, or a DataFrame with a column for each output or model where
+        there are several. For a Dask frame it is lazy. For a Dataset it is a DataArray on that Dataset's dimensions.
+
+    See Also
+    --------
+    pdprof.r2 : How well the predictions fit.
+    pdprof.contributions : Why a row got its prediction.
+
+    Notes
+    -----
+    The values are those of the model's own ``predict``, or for a classifier ``predict_proba``. A blank row does not
+    reach the model, and gets NaN.
+
+    Folds predict each row by the model that held it out. A row that several held out gets their mean, which fits better
+    than any of them does. To score such folds, pass the folds themselves.
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"a": [1, 2]}, index=["first", "second"])
-    >>> df.explain.predict(lambda d: 10 * d.a).to_dict()
-    {'first': 10.0, 'second': 20.0}
+    >>> df.explain.predict(lambda d: 10 * d.a)
+    first     10.0
+    second    20.0
+    Name: prediction, dtype: float64
     """
     options = CallOptions(features, output=output, scale=scale, seed=seed, progress=progress)
     bound = BoundInputs.open(data, model, Roles.given(weights=weights, exposure=exposure), options, averages=False)

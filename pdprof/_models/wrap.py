@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,44 @@ from pdprof._models.registry import check_is_model
 from pdprof._models.wrappers.preparation import Prepare
 from pdprof._models.wrappers.recipe import Recipe
 from pdprof._stats.arrays import Array
-from pdprof._types import Columns
+from pdprof._types import Columns, OneModel
 from pdprof._uncertainty.fits import Fits
+
+SomeFits = TypeVar("SomeFits", bound=Fits)
 
 
 class Wrapped(Recipe):
-    """What `wrap` returns. Its attributes are the arguments of that."""
+    """A model in the terms of your own frame. `wrap` makes it, and it goes wherever a model goes.
+
+    It keeps each argument of `wrap` as an attribute of the same name.
+
+    See Also
+    --------
+    pdprof.wrap : Makes it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> model = pdprof.wrap(lambda d: d.x, inverse=np.exp)
+    >>> model.predict(pd.DataFrame({"x": [0.0, 1.0]})).round(2).tolist()
+    [1.0, 2.72]
+    """
 
     def predict(self, frame: pd.DataFrame) -> "pd.Series[float] | pd.DataFrame":
-        """The predictions on the frame's index: a Series, or a DataFrame for several outputs.
+        """Predict each row of a frame.
 
-        A classifier gives probabilities: of the second class if there are two, else of each.
+        Parameters
+        ----------
+        frame : DataFrame
+            A pandas frame with your own columns. For other tables, use `pdprof.predict`.
+
+        Returns
+        -------
+        Series or DataFrame
+            On the frame's index, with a column for each output where there are several. A classifier gives
+            probabilities: of the second class if there are two, else of each.
         """
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(
@@ -44,10 +71,27 @@ class Wrapped(Recipe):
 
     @property
     def classes_(self) -> Array:
-        """The inner model's."""
+        """The classes of the inner model, if that is a classifier."""
         return np.asarray(self.model.classes_)  # type: ignore[attr-defined]
 
 
+class _Options(TypedDict, total=False):
+    """The arguments of `wrap` that have no say in the type of its result."""
+
+    prepare: Prepare | None
+    features: Columns | None
+    inverse: Callable[[Array], object] | None
+    exposure: Hashable | None
+    offset: Hashable | None
+    times: float | Iterable[float] | None
+
+
+@overload
+def wrap(model: SomeFits, **options: Unpack[_Options]) -> SomeFits: ...
+@overload
+def wrap(model: OneModel, **options: Unpack[_Options]) -> Wrapped: ...
+@overload
+def wrap(model: object, **options: Unpack[_Options]) -> Wrapped | Fits: ...
 def wrap(
     model: object,
     *,
@@ -57,38 +101,53 @@ def wrap(
     exposure: Hashable | None = None,
     offset: Hashable | None = None,
     times: float | Iterable[float] | None = None,
-) -> Any:
+) -> Wrapped | Fits:
     """Join a model to what was done to its inputs and its target, so that results are in your own terms.
 
     Parameters
     ----------
-    model : fitted model or callable
-        Of refits or folds, each model is wrapped.
-    prepare : callable, optional
-        From your frame to the model's inputs: dummies, sin and cos, ratios, logs. It must work row by row. Text
-        reaches it as ``category`` with all levels, so ``pd.get_dummies`` is safe. Its result is matched to the
-        columns that the model was fitted on.
-    features : list of labels, optional
-        Your columns that count as inputs. By default, those that the model's inputs depend on.
-    inverse : callable, optional
+    model : fitted model, function, Refits or Folds
+        The model as it was fitted. Of refits or folds, each model is wrapped.
+    prepare : function, optional
+        From your frame to the model's inputs: dummies, sin and cos, ratios, logs. It gets a pandas frame, and must work
+        row by row. Text reaches it as ``category`` with all levels, so ``pd.get_dummies`` is safe. Its result is
+        matched to the columns that the model was fitted on.
+    features : list of column labels, optional
+        Your columns that count as inputs. Default: those that the model's inputs depend on.
+    inverse : function, optional
         From the model's prediction to the response, such as ``np.exp`` for a model of a log. The model's own
         prediction becomes the link scale.
-    exposure, offset : label, optional
-        A column whose log, or which itself, is added to the margin. Use them for LightGBM's ``init_score``,
-        XGBoost's ``base_margin``, CatBoost's ``baseline`` and glum's ``offset``, which the model does not store.
+    exposure : column label, optional
+        A column whose log is added to the model's raw score. Use it if you gave that log as LightGBM's ``init_score``,
+        XGBoost's ``base_margin``, CatBoost's ``baseline`` or glum's ``offset``, which the model does not store.
+    offset : column label, optional
+        The same for a column that is added as it is.
     times : number or list of numbers, optional
-        For a survival model: give the probability of surviving to each, along ``output``. Without it, a model of
+        For a survival model: give the probability of surviving to each time, along ``output``. Without it, a model of
         proportional hazards gives the relative hazard.
 
     Returns
     -------
-    Wrapped
-        A model that every call takes, with the inner model's classes and link. It has ``predict(frame)``, and it
-        pickles if the model and the functions do.
+    Wrapped, Refits or Folds
+        A model that every call takes, with the inner model's classes and link. A `Wrapped` has ``predict(frame)``, and
+        pickles if the model and the functions do. Refits and folds keep their type.
+
+    See Also
+    --------
+    pdprof.diagnose : Finds the inputs that were made from others.
+    pdprof.predict : The predictions of any model, for any kind of table.
+
+    Notes
+    -----
+    The prediction is ``inverse(model(prepare(frame)))``. A variable is changed before `prepare`, so all the inputs that
+    are made from it move together. ``np.exp`` of a predicted log is nearer the median than the mean, so such a curve
+    lies below the observed means. A model fitted on ``pd.get_dummies(df)`` needs no wrapping.
 
     Examples
     --------
-    >>> import numpy as np, pandas as pd, pdprof
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pdprof
     >>> from sklearn.linear_model import LinearRegression
     >>> df = pd.DataFrame({"x": [-2.0, -1, 0, 1, 2], "y": np.exp([4.0, 1, 0, 1, 4])})
     >>> def prepare(d):

@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import check_count, recording, warning_once
 from pdprof._explain.profile.request import check_tolerance
 from pdprof._inputs.roles import Roles
@@ -27,17 +28,30 @@ from pdprof._types import Columns, Data, EngineName, LossName, Output, PerRow, S
 
 @dataclass(frozen=True)
 class Report:
-    """One self-contained page, which a notebook shows inline.
+    """One self-contained page that reviews a model. `report` makes it, and a notebook shows it inline.
 
     Attributes
     ----------
     html : str
+        The whole page, which needs no network.
     diagnosis : DataFrame
         The table of `diagnose` that the page puts into words. For a dict of models, it has an outer level ``model``.
     tables : dict of DataFrames
         Those of "checks", "validation", "comparison", "groups", "validation_by_group", "calibration", "weak_spots",
         "importance", "diagnosis", "monotone", "effects", "relativities", "effects_by_group", "profiles", "regions",
-        "interactions" and "correlations" that the report has.
+        "interactions" and "correlations" that the page has.
+
+    See Also
+    --------
+    pdprof.report : Makes the page.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> page = pd.DataFrame({"x": range(50)}).explain.report(lambda d: 3 * d.x)
+    >>> page.tables["checks"].columns.tolist()
+    ['status', 'result']
     """
 
     html: str = field(repr=False)
@@ -45,7 +59,14 @@ class Report:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False, compare=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """The path must end in .html or .htm. A file that is there is replaced only once the new one is whole."""
+        """Write the page to a file.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it, ending in .html or .htm, in a folder that exists. A file that is there is replaced only
+            once the new one is whole.
+        """
         final = _page_path(path)
         draft = final.with_name(f".{uuid.uuid4().hex}.html")
         try:
@@ -85,6 +106,7 @@ def _paragraphs(notes: object) -> list[str]:
 
 
 @warning_once
+@with_shared_parameters
 def report(
     data: Data,
     model: object,
@@ -115,41 +137,77 @@ def report(
 
     It is for a reader who does not know Python. It opens with a table of checks, each with its result and whether it
     needs attention: fit, calibration, weak spots, groups, monotone effects, and curves that mislead. The evidence
-    follows in folded sections. It needs no network, and shows nothing that rests on fewer than five rows.
+    follows in folded sections. Pass rows that the model was not fitted on, or folds.
 
     Parameters
     ----------
-    model : fitted model, callable, refits or folds, or a dict of those
-        The first in a dict is the benchmark that the others are compared with.
-    path : str or path
-        Where to save the page, ending in .html or .htm. A file that is there is replaced.
-    target : column label, array or Series
-        Default: ``data.attrs["target"]``, or the response that the model records. Without one, the page
-        has no section on fit.
-    title : str
-    notes : str or list of str
-        Your own paragraphs, which follow the checks. They are shown as text, and a blank line starts a new one.
-    labels : dict
+    {data}
+    {model}
+    path : str or path, optional
+        Where to save the page, ending in .html or .htm. A file that is there is replaced. Default: it is not saved.
+    target : column label, array or Series, optional
+        The observed values. Default: the column that the table's ``attrs["target"]`` names, or the response that the
+        model records. Without one, the page has no section on fit.
+    title : str, optional
+        The page's heading.
+    notes : str or list of str, optional
+        Your own paragraphs, which follow the checks. They are shown as plain text, and a blank line starts a new one.
+    labels : dict, optional
         Your own text for inputs, levels, models, groups and the target, as in figures. Tables keep the data's names.
-    top : int
+    top : int, default 9
         How many of the most important variables get a figure.
-    var : label or list of labels
-        The inputs to examine. Default: all.
-    by : column label or Series, or a list of those
-        Show fit, effects and profiles by group as well.
-    loss, cluster
-        As for `validate`.
-    scale : {"response", "link"}
-        By default profiles show the response, and interaction is judged on the link where there is one.
-    sample : int or None
-        The rows that profiles average over. Fit and correlations use all rows; on a Dask frame, everything
-        uses the sample (50,000 for None).
-
-    The other arguments are those of `profile`.
+    {var}
+    by : column label, array or Series, or a list of those, optional
+        Show fit, effects and profiles for each group of rows as well.
+    {loss}
+    {cluster}
+    {tolerance}
+    {features}
+    {categorical}
+    {weights}
+    {exposure}
+    {output}
+    scale : {"response", "link"}, optional
+        The scale of the profiles. By default they show the response, and interaction is judged on the link scale where
+        the model has one.
+    sample : int or None, default 5000
+        How many rows the profiles average over; None is all. Fit and correlations use all rows. On a Dask frame
+        everything uses the sample, and None is 50,000.
+    {seed}
+    {engine}
+    {progress}
 
     Returns
     -------
     Report
+        The page as ``.html``, its ``.tables``, the ``.diagnosis``, and ``.save(path)``. A notebook shows it inline.
+
+    See Also
+    --------
+    pdprof.validate : The scores on the page.
+    pdprof.weak_spots : Its search for rows where the model is wrong.
+    pdprof.diagnose : Its verdicts on the curves.
+    pdprof.folds : Out-of-fold scores, and intervals for every effect.
+
+    Notes
+    -----
+    The page gathers the results of pdprof's other calls, whose help gives their methods. The first model in a dict is
+    the benchmark that the others are compared with.
+
+    The page needs no network, and shows nothing that rests on fewer than five rows. That guards against reading off one
+    row, and is no formal guarantee of privacy.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    >>> df = pd.DataFrame({"x": x, "y": 3 * x + noise})
+    >>> page = df.explain.report(lambda d: 3 * d.x, target="y", title="A straight line")
+    >>> page.diagnosis.verdict.to_dict()
+    {'x': 'agree'}
+    >>> page.save("report.html")  # doctest: +SKIP
     """
     from pdprof._report.page import render  # imports matplotlib, which is slow
 

@@ -35,29 +35,45 @@ from pdprof._stats.arrays import Array
 
 
 def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", *, at: Any = None) -> xr.Dataset:
-    """Shift each curve, so that shapes can be compared.
+    """Shift each curve to a common level, so that shapes can be compared.
 
     Parameters
     ----------
-    on : {"zero", "prediction", "first"}
-        Give each curve a ``weight``-mean of zero or of the mean prediction, or start it at zero.
-    at : value, or dict of values by variable
-        Pin each curve at this value of the variable instead: to zero, or with ``on="prediction"`` to the
-        mean prediction. Between two points, the curve is interpolated.
+    ds : xarray.Dataset
+        A result of `profile` or `regions`.
+    on : {"zero", "prediction", "first"}, default "zero"
+        Give each curve a mean of zero over the rows, or the mean prediction as its mean, or start it at zero.
+    at : value, or dict of values by variable, optional
+        Pin each curve at this value of the variable instead: to zero, or with ``on="prediction"`` to the mean
+        prediction. Between two points, the curve is interpolated.
 
     Returns
     -------
     xarray.Dataset
-        ``yhat_missing`` and ``row_prediction`` move with their curves. A band from the model's uncertainty
-        becomes that of the distance from the reference, and so has no width there. It stays pointwise or
-        simultaneous. A band from rows cannot tell the error of a distance from one point, so "first" and `at` drop
-        it; otherwise it moves with its curve. ``p_flat`` is kept, and ``p_zero``, which tested the level, is dropped.
+        The profile with ``yhat`` and ``ice`` shifted, and the coordinate ``centered``. ``yhat_missing`` and
+        ``row_prediction`` move with their curves. ``p_flat`` is kept, and ``p_zero``, which tested the level, is
+        dropped.
+
+    See Also
+    --------
+    pdprof.transform : Change the curves' units, or make relativities of them.
+    pdprof.effects : The difference between two points, with its interval.
+
+    Notes
+    -----
+    A band from the model's uncertainty is computed anew, as that of the distance from the reference, and so has no
+    width there. It stays pointwise or simultaneous. A band from rows cannot tell the error of a distance from one
+    point, so "first" and `at` drop it; otherwise it moves with its curve.
 
     Examples
     --------
-    >>> df = pd.DataFrame({"x": [1, 2, 3]})
-    >>> df.explain.profile(lambda d: 10 * d.x, "x").explain.center(at=2).yhat.values
-    array([[-10.,   0.,  10.]])
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> ds = pd.DataFrame({"x": [1, 2, 6]}).explain.profile(lambda d: 10 * d.x, "x")
+    >>> ds.explain.center().yhat.values
+    array([[-20., -10.,  30.]])
+    >>> ds.explain.center(at=2).yhat.values
+    array([[-10.,   0.,  40.]])
     """
     check_choice("on", on, ("zero", "prediction", "first"))
     ds = open_profile(ds, "center()")

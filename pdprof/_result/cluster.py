@@ -15,22 +15,52 @@ from pdprof._stats.ward import MOST_LINKED_ROWS, ward_clusters
 
 
 def cluster(ds: xr.Dataset, k: int, center: bool = True) -> xr.Dataset:
-    """Average the individual curves within Ward clusters.
-
-    Each variable, model and output is clustered by itself. Past 4,000 rows, a seeded sample is clustered
-    and the other rows join the nearest cluster.
+    """Group individual curves by their shape, and average each group.
 
     Parameters
     ----------
+    ds : xarray.Dataset
+        A result of `profile` with ``kind="individual"``.
     k : int
         The number of clusters.
-    center : bool
+    center : bool, default True
         Remove each curve's mean, for the distances only, so that shape counts and level does not.
 
     Returns
     -------
     xarray.Dataset
-        ``yhat`` and ``cluster_size`` by ``cluster``, lowest mean first, and each row's ``row_cluster``.
+        A profile with the dimension ``cluster``, lowest mean first.
+
+        - ``yhat``: each cluster's mean curve.
+        - ``cluster_size``: the number of its curves.
+        - ``row_cluster``: each row's cluster.
+
+    See Also
+    --------
+    pdprof.regions : Sets of rows with like curves, each named by a rule.
+
+    Notes
+    -----
+    Curves are linked by the method of Ward (1963). Each variable, model and output is clustered by itself. Past 4,000
+    rows, a seeded sample is clustered and the other rows join the nearest cluster.
+
+    References
+    ----------
+    Ward, J. H. (1963). Hierarchical grouping to optimize an objective function. *Journal of the American Statistical
+    Association* 58(301), 236-244.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"x": [1, 2, 3, 2], "sign": [1, -1, 1, -1]})
+    >>> curves = df.explain.profile(lambda d: d.x * d.sign, "x", kind="individual")
+    >>> ds = curves.explain.cluster(2).sel(variable="x")
+    >>> ds.yhat.values
+    array([[-1., -2., -3.],
+           [ 1.,  2.,  3.]])
+    >>> ds.row_cluster.values.tolist()
+    [1, 0, 1, 0]
     """
     check_count("k", k)
     ds = open_profile(ds, "cluster()")

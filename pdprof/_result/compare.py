@@ -14,7 +14,7 @@ from pdprof._result.joint_grids import joint_dims, variable_along
 from pdprof._result.kinds import ResultKind, result_kind
 from pdprof._result.labels import storable
 from pdprof._result.layout import FORMAT
-from pdprof._result.quantity import with_quantity_described
+from pdprof._result.quantity import are_described_alike, with_quantity_described
 from pdprof._result.reading import in_order, one_variable, opened, variable_names
 from pdprof._result.transformed import TRANSFORM_ATTR
 
@@ -22,33 +22,51 @@ _DESCRIBE_DATA = (
     "n", "weight", "weight_overlap", "n_missing", "observed", "observed_weight", "support", "row_value", "bandwidth",
 )  # fmt: skip
 # The joined result keeps these only if every part has them.
-_OF_ALL = ("pairing", "response", "response_units", "exposure", "output_type", "link")
+_OF_ALL = ("pairing", "response", "response_units", "exposure", "exposure_units", "output_type", "link")
 
 
 def compare(results: Mapping[Any, xr.Dataset], dim: str = "model") -> xr.Dataset:
-    """Join results along a new dimension, refusing any whose grids differ.
+    """Join results along a new dimension, to draw or tabulate them together.
 
     Parameters
     ----------
-    results : dict of Dataset
-        Its keys label the new dimension.
-    dim : str
+    results : dict of xarray.Dataset
+        Results of one kind, on the same grid and scale. The keys label the new dimension.
+    dim : str, default "model"
         The name of that dimension.
 
     Returns
     -------
     xarray.Dataset
-        What describes the data, such as ``n``, gains the dimension only if it differs between results.
-        Each band keeps its own meaning. Refits on the same samples share their draws of ``yhat_error``;
-        any other result gets draws of its own.
+        The results' data variables, such as ``yhat``, along `dim`. What describes the data, such as ``n``, gains the
+        dimension only if it differs between the results.
+
+    Raises
+    ------
+    ValueError
+        If the results differ in grid, scale or centring, or only some are differences or transformed.
+
+    See Also
+    --------
+    pdprof.profile : Takes a dict of models, and gives their difference with ``versus="model"``.
+
+    Notes
+    -----
+    Each band keeps its own meaning. Refits on the same samples share their draws of ``yhat_error``, and any other
+    result gets draws of its own. Results that differ in response, units or exposure are joined with a warning.
 
     Examples
     --------
     >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"x": [1, 2, 3]})
-    >>> old, new = (df.explain.profile(f, "x") for f in (lambda d: d.x, lambda d: d.x**2))
-    >>> compare({"old": old, "new": new}).yhat.dims
-    ('model', 'variable', 'grid')
+    >>> old, new = df.explain.profile(lambda d: d.x, "x"), df.explain.profile(lambda d: d.x**2, "x")
+    >>> both = pdprof.compare({"old": old, "new": new})
+    >>> both.yhat.sel(variable="x").to_pandas()  # doctest: +NORMALIZE_WHITESPACE
+    grid     1    2    3
+    model
+    old    1.0  2.0  3.0
+    new    1.0  4.0  9.0
     """
     if not isinstance(results, Mapping) or not all(isinstance(result, xr.Dataset) for result in results.values()):
         raise TypeError('compare takes a dict of results, such as {"old": a, "new": b}.')
@@ -74,7 +92,7 @@ def compare(results: Mapping[Any, xr.Dataset], dim: str = "model") -> xr.Dataset
         for name, value in joined.attrs.items()
         if name not in _OF_ALL or all(name in part.attrs for part in parts)
     }
-    if "yhat" in first and any(part.get("yhat", first["yhat"]).attrs != first["yhat"].attrs for part in parts):
+    if ("yhat" in first or "ice" in first) and not are_described_alike(parts):
         joined = with_quantity_described(joined)
     return in_order(joined.assign_coords({dim: storable(list(results))[0]})).assign_attrs(pdprof_format=FORMAT)
 
@@ -154,7 +172,7 @@ def _check_alike(first: xr.Dataset, other: xr.Dataset, key: Any) -> None:
                 f"{key!r} has {name}={theirs[name]!r} and the first result {ours[name]!r}, so their values are not "
                 "on one scale. Make both in the same way."
             )
-    for name in ("response", "response_units", "exposure", "versus_label"):
+    for name in ("response", "response_units", "exposure", "exposure_units", "versus_label"):
         if name in first.attrs and name in other.attrs and first.attrs[name] != other.attrs[name]:
             warn(
                 f"{key!r} has {name}={other.attrs[name]!r} and the first result {first.attrs[name]!r}: they are not "

@@ -12,12 +12,43 @@ from pdprof._stats.placement import interpolated_sd
 
 
 def importance(ds: xr.Dataset) -> xr.DataArray:
-    """Give the standard deviation of each curve, interpolated at the own values of the rows that have one.
+    """Measure how much each variable moves the predictions, from its curve or its contributions.
 
-    It is in the units of the prediction; for a linear model it is abs(slope) * sd(x). It is taken of
-    ``yhat``, or of each individual curve in a result that has only those.
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A result of `profile`, `regions` or `contributions`.
 
-    For contributions, give their mean absolute value over the cases, by ``row_weight`` if there is one.
+    Returns
+    -------
+    xarray.DataArray
+        Named ``importance``, by ``variable`` and any leading dimensions, in the units of the prediction. For a profile
+        it is the standard deviation of ``yhat``, or of each individual curve in a result that has only those. For
+        contributions it is their mean absolute value over the cases, by ``row_weight`` if there is one.
+
+    See Also
+    --------
+    pdprof.permutation_importance : How much the fit to a target rests on a variable.
+    pdprof.diagnose : Importance beside a verdict on each curve.
+
+    Notes
+    -----
+    Greenwell et al. (2018) take the standard deviation of partial dependence over its grid. Here the curve is
+    interpolated at the rows' own values, so a linear model gives abs(slope) × sd(x) on any grid that spans them. Rows
+    where the variable is missing do not count.
+
+    References
+    ----------
+    Greenwell, B. M., Boehmke, B. C. and McCarthy, A. J. (2018). A simple and effective model-based variable importance
+    measure. arXiv:1805.04755.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"a": [-1, -1, 1, 1], "b": [-1, 1, -1, 1]})
+    >>> df.explain.profile(lambda d: 3 * d.a - d.b).explain.importance().to_series().to_dict()
+    {'a': 3.0, 'b': 1.0}
     """
     if result_kind(ds) is ResultKind.CONTRIBUTIONS:
         return mean_size(open_contributions(ds, "importance()"))
@@ -28,7 +59,9 @@ def importance(ds: xr.Dataset) -> xr.DataArray:
     sums = (for_curves(curves, ds[name]) for name in ("weight", "weight_overlap"))
     spread = along_grid(interpolated_sd, ds, curves, *sums)
     spread = spread.drop_vars(BY_VARIABLE, errors="ignore")
-    return spread.rename("importance").drop_attrs(deep=False).assign_attrs(long_name="standard deviation of the curve")
+    spread = spread.rename("importance").drop_attrs(deep=False)
+    units = {"units": curves.attrs["units"]} if "units" in curves.attrs else {}
+    return spread.assign_attrs(units, long_name="standard deviation of the curve")
 
 
 def warn_of_mostly_missing(ds: xr.Dataset) -> None:

@@ -23,6 +23,12 @@ class ResultKind(StrEnum):
         return self in (ResultKind.PROFILE, ResultKind.REGIONS)
 
 
+def is_result(ds: xr.Dataset) -> bool:
+    """Whether it comes from pdprof, and so holds no inputs. Arithmetic may have dropped its attributes."""
+    has_curves = "variable" in ds.coords and ("yhat" in ds or "ice" in ds)
+    return "pdprof_format" in ds.attrs or has_curves or ("contribution" in ds and "baseline_check" in ds.coords)
+
+
 def result_kind(ds: xr.Dataset) -> ResultKind:
     """The recorded kind, or else the one that the contents show."""
     if KIND_ATTR not in ds.attrs:

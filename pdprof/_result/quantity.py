@@ -11,18 +11,19 @@ from pdprof._result.user_labels import NO_LABELS, Labels
 Attrs = Mapping[Hashable, Any]
 
 _LINKS = {"logit": "log odds", "log": "natural log"}  # "log scale" is kept for a compressed axis
-_ON_CURVES_SCALE = (
-    "yhat",
-    "ice",
-    "se",
-    "lower",
-    "upper",
-    "band_margin",
-    "yhat_error",
-    "yhat_missing",
-    "row_prediction",
-    "baseline",
-)
+#: The long name of each field on the curves' scale, around the name of its quantity.
+_LONG_NAMES = {
+    "yhat": "{curve}",
+    "se": "standard error of {curve}",
+    "lower": "{curve}, lower end of the band",
+    "upper": "{curve}, upper end of the band",
+    "band_margin": "half-width of a symmetric band of {curve}",
+    "yhat_error": "error of {curve} from fitting the model",
+    "yhat_missing": "{curve}, where the variable is missing",
+    "ice": "{row}",
+    "row_prediction": "{row}, at the row's own values",
+    "baseline": "{baseline}",
+}
 _OF_TARGET = ("observed", "predicted")
 
 
@@ -91,12 +92,17 @@ def holds_only_effects(ds: xr.Dataset) -> bool:
 
 
 def with_quantity_described(ds: xr.Dataset) -> xr.Dataset:
-    """With the `long_name` of the curves, and the `units` of all that has the response's, as they now are."""
+    """With the `long_name` of all that is on the curves' scale, and the `units` of all that has the response's."""
     ds = ds.copy()
-    for name, is_effect in (("yhat", holds_only_effects(ds)), ("ice", False)):
+    quantities = {
+        "curve": value_name(ds, NO_LABELS, holds_only_effects(ds), with_units=False),
+        "row": value_name(ds, NO_LABELS, is_effect=False, with_units=False),
+        "baseline": _baseline_name(ds),
+    }
+    for name, long_name in _LONG_NAMES.items():
         if name in ds:
-            ds[name].attrs["long_name"] = value_name(ds, NO_LABELS, is_effect, with_units=False)
-    for name in (*_ON_CURVES_SCALE, *_OF_TARGET):
+            ds[name].attrs["long_name"] = long_name.format_map(quantities)
+    for name in (*_LONG_NAMES, *_OF_TARGET):
         if name in ds:
             ds[name].attrs.pop("units", None)
             if units := units_of(ds, is_on_link=name not in _OF_TARGET and ds.attrs.get("scale") == "link"):
@@ -104,7 +110,31 @@ def with_quantity_described(ds: xr.Dataset) -> xr.Dataset:
     return ds
 
 
+def are_described_alike(parts: list[xr.Dataset]) -> bool:
+    """Whether the results give each field on the curves' scale the same attributes."""
+    by_field = ([part[name].attrs for part in parts if name in part] for name in _LONG_NAMES)
+    return all(attrs == of_field[0] for of_field in by_field for attrs in of_field)
+
+
+def _baseline_name(ds: xr.Dataset) -> str:
+    """Centring leaves the baseline where it is. After a function that bends, it is no longer a mean."""
+    name = value_name(ds.drop_vars("centered", errors="ignore"), NO_LABELS, is_effect=False, with_units=False)
+    transform = Transform.of(ds)
+    return f"baseline of {name}" if transform and not transform.is_linear else f"mean {name}"
+
+
 def units_of(ds: xr.Dataset, is_on_link: bool) -> str | None:
-    """Those given to `transform`, or else the response's; but a margin, a rate or a probability is not in those."""
-    is_other = is_on_link or "exposure" in ds.attrs or ds.attrs.get("output_type") in ("class", "time")
-    return ds.attrs.get("response_units") if Transform.of(ds) or not is_other else None
+    """Those given to `transform`, or else the response's, over any exposure's. A margin or a probability has none."""
+    units: str | None = ds.attrs.get("response_units")
+    if Transform.of(ds):
+        return units
+    if not units or is_on_link or ds.attrs.get("output_type") in ("class", "time"):
+        return None
+    if "exposure" not in ds.attrs:
+        return units
+    return f"{_as_factor(units)}/{_as_factor(ds.attrs['exposure_units'])}" if ds.attrs.get("exposure_units") else None
+
+
+def _as_factor(units: str) -> str:
+    """In brackets if they are a product or a quotient, such as "kg m-2"."""
+    return f"({units})" if set(units) & set(" /*.·") else units

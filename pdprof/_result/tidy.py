@@ -15,13 +15,43 @@ _BOOKKEEPING = (
 
 
 def to_frame(ds: xr.Dataset) -> pd.DataFrame:
-    """Give a tidy DataFrame, with a row for each value and no padding.
+    """Give a result as a tidy DataFrame, with a row for each value.
 
-    For a list of variables, ``grid`` is a number and ``label`` the value as text. ``yhat_error`` is left
-    out, and the table's ``attrs`` say what its band is. Intervals and tests that arithmetic has parted from
-    their values are left out, with a warning.
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        Any result of pdprof that is a Dataset.
 
-    Contributions get a ``rank`` by size within each case, among the result's variables: 1 is the largest.
+    Returns
+    -------
+    DataFrame
+        A column for each dimension, such as ``variable`` and ``grid``, and for each data variable, such as ``yhat``.
+        Its ``attrs`` say what any band is. In a profile of several variables, ``grid`` is a number and ``label`` the
+        value as text. Contributions get a ``rank`` by size within each case, among the result's variables: 1 is the
+        largest.
+
+    See Also
+    --------
+    pdprof.plot : Draw the result instead.
+
+    Notes
+    -----
+    Unlike xarray's ``to_dataframe``, this leaves out the padding of short grids, and ``yhat_error``. Intervals and
+    tests that arithmetic has parted from their values are left out too, with a warning.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"area": [30, 50, 70], "town": ["Lund", "Oslo", "Oslo"]})
+    >>> ds = df.explain.profile(lambda d: 10 * d.area + 300 * (d.town == "Oslo"))
+    >>> ds.explain.to_frame()[["variable", "label", "yhat", "n"]]
+      variable label   yhat  n
+    0     area    30  500.0  1
+    1     area    50  700.0  1
+    2     area    70  900.0  1
+    3     town  Lund  500.0  1
+    4     town  Oslo  800.0  2
     """
     if result_kind(ds) is ResultKind.CONTRIBUTIONS:
         return contributions_frame(ds)

@@ -23,29 +23,46 @@ Function = Callable[[Array], Any]
 
 
 def transform(ds: xr.Dataset, f: Function, units: str | None = None) -> xr.Dataset:
-    """Apply a monotone function to the curves and their bands, which stay bands.
+    """Apply a monotone function to the curves and their bands.
+
+    Use it to change units. Under a log link, ``np.exp`` of a centred profile with ``scale="link"`` gives relativities.
 
     Parameters
     ----------
-    f : function from an array to an array
-        It must only rise or only fall over the result's values, and is applied to them as they stand: to
-        differences, if the curves are centred, accumulated or from ``versus``.
-    units : str
-        The new units, for ``yhat``'s attributes and the axis of a figure.
+    ds : xarray.Dataset
+        A result of `profile` or `regions`.
+    f : function
+        From an array to an array. It must only rise or only fall over the result's values. It gets them as they stand,
+        so as differences if the curves are centred, accumulated or from ``versus``.
+    units : str, optional
+        The new units, for the attributes of ``yhat`` and the axis of a figure.
 
     Returns
     -------
     xarray.Dataset
-        A linear function rescales ``se`` and ``yhat_error``. Any other drops them, and the result can then no longer
-        be centred. ``baseline``, ``observed`` and ``predicted`` follow if they are on the curves' scale, and are
-        otherwise dropped. ``p_flat`` and ``p_zero`` are kept as they are.
+        The profile with `f` applied to ``yhat``, ``ice``, ``lower`` and ``upper``. ``baseline``, ``observed`` and
+        ``predicted`` follow if they are on the curves' scale, and are otherwise dropped. ``p_flat`` and ``p_zero`` are
+        kept. A linear function rescales ``se`` and ``yhat_error``. Any other drops them, and the result can then no
+        longer be centred.
+
+    See Also
+    --------
+    pdprof.center : Shift the curves first.
+    pdprof.wrap : Apply a function to each prediction, before the mean is taken.
+
+    Notes
+    -----
+    A monotone function of an interval's ends is an interval for that function of the value, at the same confidence
+    level. It is applied to each mean, and not to the rows behind it.
 
     Examples
     --------
     >>> import pandas as pd
-    >>> df = pd.DataFrame({"x": [1, 2, 3]})
-    >>> df.explain.profile(lambda d: d.x / 4, "x").explain.transform(lambda share: 100 * share, "%").yhat.values
-    array([[25., 50., 75.]])
+    >>> import pdprof
+    >>> ds = pd.DataFrame({"x": [1, 2, 3]}).explain.profile(lambda d: d.x / 4, "x")
+    >>> percent = ds.explain.transform(lambda share: 100 * share, units="%")
+    >>> percent.yhat.values, percent.yhat.units
+    (array([[25., 50., 75.]]), '%')
     """
     if not callable(f):
         raise TypeError(f"f={f!r} must be a function, such as np.exp.")

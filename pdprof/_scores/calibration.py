@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import check_confidence, check_count, warn, warning_once
 from pdprof._inputs.dtypes import describe, has_levels, looks_like_numbers
 from pdprof._inputs.frame import Label
@@ -33,6 +34,7 @@ from pdprof._types import Columns, Data, Output, PerRow
 
 
 @warning_once
+@with_shared_parameters
 def calibration(
     data: Data,
     pred: object,
@@ -54,41 +56,68 @@ def calibration(
 ) -> xr.Dataset:
     """Compare actual with expected values, in bins of the prediction or of a variable.
 
+    Draw the result with ``.explain.plot()``, for a lift chart or a reliability diagram.
+
     Parameters
     ----------
-    data, pred, target, by, weights, exposure, features, output
-        As for `validate`. Groups share their bins. Several classes are each set against the rest.
-    var : column label, array or Series
-        What to bin the rows by, such as an input, or the ratio of two predictions for a double lift chart.
-        Default: the prediction. Each category gets a bin, and so do missing values.
-    bins : int, or list of edges
-        So many bins of equal weight; fewer if equal values, which stay together, do not allow that.
-        A bin holds its right edge. Rows beyond given edges get a bin at either end.
-    ci : float or None
-        The level of the interval for each bin's actual value.
-    cluster : column label, array or Series
-        Subjects, sites or blocks of time, where their rows are not independent. It changes the intervals only.
-    min_rows : int
-        A bin with fewer rows, over all groups, joins its neighbour; such categories are pooled as "(other)".
-    categorical : label or list of labels
-        Columns of numbers that stand for categories.
-    seed : int
-        For the sample that sets the edges on a large Dask frame.
-    progress : bool
+    {data}
+    {pred}
+    {target}
+    var : column label, array or Series, optional
+        What to bin the rows by, such as an input, or the ratio of two predictions for a double lift chart. Each
+        category gets a bin, and so do missing values. Default: the prediction.
+    bins : int or list of edges, default 10
+        So many bins of equal weight; fewer if equal values, which stay together, do not allow that. A bin holds its
+        right edge. Rows beyond given edges get a bin at either end. Groups share their bins.
+    {by}
+    ci : float or None, default 0.95
+        The confidence level of the interval for each bin's actual value. None gives no interval.
+    {cluster}
+    min_rows : int, default 1
+        A bin with fewer rows, over all groups, joins its neighbour. Such categories are pooled as "(other)".
+    {weights}
+    {exposure}
+    {features}
+    {categorical}
+    output : label, optional
+        The one output of the model to use; for a classifier, one class against the rest. Default: the second class of
+        a binary classifier, and otherwise each class against the rest.
+    seed : int, default 0
+        Seeds the sample that sets the edges on a Dask frame of over two million rows.
+    {progress}
 
     Returns
     -------
-    Dataset
-        Along ``bin``: ``left``, ``right``, ``label``, ``n``, ``weight``, the weighted means ``actual`` and
-        ``expected``, and their ``ratio`` with ``lower`` and ``upper``; ``actual_lower`` and ``actual_upper`` are
-        the same interval for ``actual``. ``model``, ``group`` and ``output`` come first where the call has them.
+    xarray.Dataset
+        Along ``bin``, which has the coordinates ``left``, ``right`` and ``label``. ``model``, ``group`` and ``output``
+        come first, where the call has them.
+
+        - ``n``, ``weight``: the bin's rows, and their weight.
+        - ``actual``, ``expected``: the weighted means of the target and of the prediction.
+        - ``actual_lower``, ``actual_upper``: the interval for ``actual``.
+        - ``ratio``, ``lower``, ``upper``: actual over expected, and the same interval for that.
+
+    See Also
+    --------
+    pdprof.validate : The fit as a few numbers. It also judges a quantile, which this call refuses.
+    pdprof.weak_spots : Search all inputs for rows where the model is wrong.
+
+    Notes
+    -----
+    Each bin's variance comes from its own rows, so amounts and overdispersed counts are not taken for Poisson counts.
+    The interval is that of a distribution with this mean and variance: beta for a target of 0 and 1, gamma for one that
+    is never negative, and otherwise Student's t. Even for a perfect model, one 95% interval in twenty misses.
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"claims": [0, 1, 0, 3], "years": [1, 0.5, 2, 2], "rate": [0.2, 0.6, 0.3, 1.0]})
     >>> ds = df.explain.calibration("rate", "claims", bins=2, exposure="years")
-    >>> ds.label.values.tolist(), ds.ratio.values.round(2).tolist()
-    (['0.2 to 0.3', '0.6 to 1'], [0.0, 1.74])
+    >>> ds.explain.to_frame()[["label", "n", "actual", "expected", "ratio"]].round(2)
+            label  n  actual  expected  ratio
+    0  0.2 to 0.3  2     0.0      0.27   0.00
+    1    0.6 to 1  2     1.6      0.92   1.74
     """
     if ci is not None:
         check_confidence(ci)

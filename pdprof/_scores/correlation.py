@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 import pandas as pd
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import LeftOutWarning, check_choice, check_confidence, listing, warn, warning_once
 from pdprof._inputs.dtypes import describe, family, is_numeric, looks_like_numbers, to_numbers
 from pdprof._inputs.frame import Label, as_labels, column, is_label, misread_hint
@@ -25,13 +26,53 @@ from pdprof._stats.merging import Fieldwise
 from pdprof._stats.moments import Moments, Numbers
 from pdprof._stats.pairwise import pairwise_moments
 from pdprof._stats.ranks import Ordered, fisher_interval, p_value, rank_correlations
-from pdprof._types import Columns, Data, Method, PerRow
+from pdprof._types import Columns, Data, Grouped, Method, OneLabel, PerRow
 
 _METHODS = ("pearson", "spearman", "kendall")
 _CAUSES = {State.TOO_FEW: fault(0, 0), State.INFINITE: fault(2, np.inf), State.CONSTANT: fault(2, 0)}
 
+_Labels = list[Any] | pd.Index
 
+
+class _Options(TypedDict, total=False):
+    """The arguments of `corr_r` that have no say in the type of its result."""
+
+    method: Method
+    weights: PerRow | None
+
+
+@overload
+def corr_r(data: Data, x: OneLabel, y: OneLabel, *, by: None = None, **options: Unpack[_Options]) -> float: ...
+@overload
+def corr_r(data: Data, x: OneLabel, y: OneLabel, *, by: Grouped, **options: Unpack[_Options]) -> "pd.Series[float]": ...
+@overload
+def corr_r(
+    data: Data, x: OneLabel, y: OneLabel, *, by: PerRow | None, **options: Unpack[_Options]
+) -> "float | pd.Series[float]": ...
+@overload
+def corr_r(
+    data: Data, x: OneLabel, y: _Labels | None = None, *, by: PerRow | None = None, **options: Unpack[_Options]
+) -> "pd.Series[float]": ...
+@overload
+def corr_r(
+    data: Data,
+    x: _Labels | None = None,
+    y: _Labels | None = None,
+    *,
+    by: PerRow | None = None,
+    **options: Unpack[_Options],
+) -> pd.DataFrame: ...
+@overload
+def corr_r(
+    data: Data,
+    x: Columns | None = None,
+    y: Columns | None = None,
+    *,
+    by: PerRow | None = None,
+    **options: Unpack[_Options],
+) -> "float | pd.Series[float] | pd.DataFrame": ...
 @warning_once
+@with_shared_parameters
 def corr_r(
     data: Data,
     x: Columns | None = None,
@@ -40,33 +81,56 @@ def corr_r(
     method: Method = "pearson",
     weights: PerRow | None = None,
     by: PerRow | None = None,
-) -> Any:
-    """Correlate columns: r = Σ(x − x̄)(y − ȳ) / √(Σ(x − x̄)² Σ(y − ȳ)²).
-
-    Missing values are dropped pair by pair. An undefined correlation raises ValueError where one float
-    was asked for; in a table it is NaN, with a warning.
+) -> "float | pd.Series[float] | pd.DataFrame":
+    """Correlate two columns, one column with the rest, or all with each other.
 
     Parameters
     ----------
-    data : pandas or Dask DataFrame, or xarray Dataset
-    x, y : column label or list of labels
-    method : {"pearson", "spearman", "kendall"}
-        The last two also take ordered categories, dates, periods and durations, where you name those columns.
-    weights : column label, array or Series
-    by : column label or Series
-        Adds the group as the outer level of the index.
+    {data}
+    x : column label or list of labels, optional
+        The first column, or the rows of a matrix. Default: all numeric and boolean columns.
+    y : column label or list of labels, optional
+        The second column, or the columns of a matrix. Default: for one column in `x`, all the other numeric and boolean
+        columns; for a list, the same list.
+    {method}
+    {weights_no_model}
+    {by}
 
     Returns
     -------
-    DataFrame, Series or float
-        With no column, the matrix over numeric and boolean columns; ``attrs["left_out"]`` lists the
-        others. With lists, the matrix over those. With one column, a Series against the rest. With two,
-        a float.
+    float, Series or DataFrame
+        A float for two columns, a Series for one column against several, and otherwise a matrix. Groups are the outer
+        level of the index, so two columns then give a Series. Where columns were chosen by default,
+        ``attrs["left_out"]`` lists those that are not numeric.
+
+    Raises
+    ------
+    ValueError
+        If one float was asked for and it is undefined, as for a constant column. In a table it is NaN, with a warning.
+
+    See Also
+    --------
+    pdprof.corr_test : A p-value and a confidence interval.
+    pdprof.plot_corr : The matrix as a heat map.
+    pdprof.r2 : How well predictions fit, which r does not tell.
+
+    Notes
+    -----
+    Pearson's r is Σ(x − x̄)(y − ȳ) / √(Σ(x − x̄)² Σ(y − ȳ)²), and Spearman's rho is r of the average ranks. Missing
+    values are dropped pair by pair.
 
     Examples
     --------
-    >>> pd.DataFrame({"y": [1, 2, 3, 4, 5], "z": [10, 20, 30, 40, 50]}).explain.corr_r("y", "z")
-    1.0
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"a": [1, 2, 3, 4, 5], "b": [2, 1, 4, 3, 5], "c": [50, 40, 30, 20, 10]})
+    >>> round(df.explain.corr_r("a", "b"), 3)
+    0.8
+    >>> df.explain.corr_r()
+         a    b    c
+    a  1.0  0.8 -1.0
+    b  0.8  1.0 -0.8
+    c -1.0 -0.8  1.0
     """
     table = _open(data, method, Roles.given(weights=weights, by=by))
     x, y = (y, None) if x is None else (x, y)
@@ -94,24 +158,44 @@ def corr_r(
 
 
 @warning_once
+@with_shared_parameters
 def corr_test(data: Data, x: Label, y: Label, *, method: Method = "pearson", ci: float = 0.95) -> pd.Series:
-    """Test whether two columns are correlated.
+    """Test whether two columns are correlated, and give a confidence interval.
 
     Parameters
     ----------
-    data : DataFrame
+    data : DataFrame or other table
+        The rows to use: a pandas or polars frame, an Arrow table, a 2-D NumPy array or an xarray Dataset.
     x, y : column label
-    method : {"pearson", "spearman", "kendall"}
-    ci : float
-        The confidence level of the interval, which comes from Fisher's z.
+        The two columns. Rows that lack either are dropped.
+    {method}
+    ci : float, default 0.95
+        The confidence level of the interval.
 
     Returns
     -------
     Series
-        ``r``, the two-sided ``p``, ``lower``, ``upper``, and the number of complete rows ``n``.
+        The correlation ``r``, its two-sided ``p``, the interval from ``lower`` to ``upper``, and the number of complete
+        rows ``n``.
+
+    See Also
+    --------
+    pdprof.corr_r : Correlations of many columns, with weights and groups.
+
+    Notes
+    -----
+    The test is Student's t on n − 2 degrees of freedom. For Kendall's tau it is the normal approximation, or the exact
+    distribution under eight rows without ties. The interval is Fisher's: atanh(r) has the variance 1/(n − 3). For ranks
+    that is 1.06/(n − 3) for Spearman and 0.437/(n − 4) for Kendall (Fieller et al., 1957).
+
+    References
+    ----------
+    {fieller}
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"a": [1, 2, 3, 4, 5], "b": [2, 1, 4, 3, 5]})
     >>> df.explain.corr_test("a", "b").round(3).to_dict()
     {'r': 0.8, 'p': 0.104, 'lower': -0.28, 'upper': 0.986, 'n': 5.0}

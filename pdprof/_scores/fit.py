@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, TypedDict, Unpack, cast, overload
 
 import numpy as np
 import pandas as pd
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import listing, warning_once
 from pdprof._inputs.frame import Label
 from pdprof._inputs.groups import Groups, Key, by_group
@@ -21,10 +22,49 @@ from pdprof._stats.arrays import Array
 from pdprof._stats.fit import fit_moments, fit_scores
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.moments import Moments
-from pdprof._types import Columns, Data, Output, PerRow
+from pdprof._types import Columns, Data, Grouped, OneColumn, OneModel, Output, PerRow
+from pdprof._uncertainty.fits import Fits
+
+_OnePrediction = OneModel | Fits | OneColumn | list[Any]
 
 
+class _Options(TypedDict, total=False):
+    """The arguments of `r2` that have no say in the type of its result."""
+
+    weights: PerRow | None
+    exposure: PerRow | None
+    features: Columns | None
+    output: Output
+    progress: bool | None
+
+
+@overload
+def r2(
+    data: Data,
+    pred: Mapping[Any, object],
+    target: OneColumn | None = None,
+    *,
+    by: None = None,
+    **options: Unpack[_Options],
+) -> "pd.Series[float]": ...
+@overload
+def r2(
+    data: Data, pred: Mapping[Any, object], target: PerRow | None = None, *, by: Grouped, **options: Unpack[_Options]
+) -> pd.DataFrame: ...
+@overload
+def r2(
+    data: Data, pred: _OnePrediction, target: OneColumn | None = None, *, by: None = None, **options: Unpack[_Options]
+) -> float: ...
+@overload
+def r2(
+    data: Data, pred: _OnePrediction, target: PerRow | None = None, *, by: Grouped, **options: Unpack[_Options]
+) -> "pd.Series[float]": ...
+@overload
+def r2(
+    data: Data, pred: object, target: PerRow | None = None, *, by: PerRow | None = None, **options: Unpack[_Options]
+) -> "float | pd.Series[float] | pd.DataFrame": ...
 @warning_once
+@with_shared_parameters
 def r2(
     data: Data,
     pred: object,
@@ -36,40 +76,57 @@ def r2(
     features: Columns | None = None,
     output: Output = None,
     progress: bool | None = None,
-) -> Any:
-    """Measure how well predictions fit: R² = 1 − Σ(y − ŷ)² / Σ(y − ȳ)², never clipped.
+) -> "float | pd.Series[float] | pd.DataFrame":
+    """Measure how well predictions fit, as R².
 
-    Rows without an observed value are dropped. So are rows without a prediction, with a warning.
+    It is 1 for perfect predictions, 0 for predicting the mean, and negative for anything worse.
 
     Parameters
     ----------
-    data : pandas or Dask DataFrame, or xarray Dataset
-    pred : column label, array, Series, model or callable, or a dict of those
-        A Series is aligned by its index. A binary classifier gives the probability of its second class.
-    target : column label, array or Series
-        Default: ``data.attrs["target"]``, else the response that the model records, else the one
-        column that is left over, unless a model predicts that worse than a constant does.
-        A list of columns scores a model of several outputs, each against its own.
-    weights : column label, array or Series
-    by : column label or Series, or a list of those
-    exposure : column label, array or Series
-        The target is a count or an amount, and is scored per unit of this. See `profile`.
-    output : label
-        The class or output to score.
-    features : list of labels
-        The columns that the model takes. Default: those it was fitted on; for a callable, all.
+    {data}
+    {pred}
+    {targets}
+    {weights}
+    {by}
+    {exposure}
+    {features}
+    {output_scored}
+    {progress}
 
     Returns
     -------
     float, Series or DataFrame
-        A Series for a dict of predictions or for groups, and a DataFrame (groups down) for both.
-        Their ``attrs`` name the ``target``, and the class as ``output``.
+        A float for one prediction. A Series for a dict of predictions, for groups or for a list of targets. A
+        DataFrame, with a column for each prediction, for a dict together with groups or targets.
+
+    Raises
+    ------
+    ValueError
+        If one float was asked for and it is undefined, as for a constant target. In a table it is NaN, with a warning.
+
+    See Also
+    --------
+    pdprof.score : Why R² falls short of the squared correlation.
+    pdprof.validate : Scores for counts, amounts, classes and quantiles, with intervals.
+    pdprof.plot_fit : Observed against predicted values.
+
+    Notes
+    -----
+    R² = 1 − Σ(y − ŷ)² / Σ(y − ȳ)², never clipped. Rows without an observed value are dropped. So are rows that lack any
+    of the predictions compared, with a warning.
 
     Examples
     --------
-    >>> df = pd.DataFrame({"y": [1, 2, 3, 4, 5]})
-    >>> round(df.explain.r2([1.4, 2.3, 2.9, 4, 5], "y"), 3), round(df.explain.r2(10 * df.y, "y"), 1)
-    (0.974, -444.5)
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"y": [1, 2, 3, 4, 5], "guess": [1.4, 2.3, 2.9, 4, 5]})
+    >>> round(df.explain.r2("guess", "y"), 3)
+    0.974
+
+    Predictions that are ten times too large correlate perfectly, and fit badly:
+
+    >>> df.explain.r2({"near": "guess", "tenfold": 10 * df.y}, "y").round(3).to_dict()
+    {'near': 0.974, 'tenfold': -444.5}
     """
     if lists_targets(data, target):
         every = score(
@@ -105,6 +162,7 @@ def r2(
 
 
 @warning_once
+@with_shared_parameters
 def score(
     data: Data,
     pred: object,
@@ -117,17 +175,50 @@ def score(
     output: Output = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
-    """Measure the fit, and say why R² falls short of r²: R² = r² − scale_loss − bias_loss.
+    """Measure the fit, and say why R² falls short of the squared correlation.
 
-    ``scale_loss`` is (r − s_ŷ/s_y)² and ``bias_loss`` is ((mean ŷ − ȳ)/s_y)². The arguments are those of `r2`.
+    Parameters
+    ----------
+    {data}
+    {pred}
+    {targets}
+    {weights}
+    {by}
+    {exposure}
+    {features}
+    {output_scored}
+    {progress}
 
     Returns
     -------
     DataFrame
-        A row for each prediction and group: n, r, r2, fvu, rmse, bias_loss, scale_loss.
+        A row for each prediction, group and target. An undefined value is NaN, with a warning.
+
+        - ``n``: the rows scored.
+        - ``r``: the correlation of predictions and observed values.
+        - ``r2``: R². ``fvu``: the fraction of variance unexplained, 1 − R².
+        - ``rmse``: the root mean squared error.
+        - ``bias_loss``, ``scale_loss``: the R² lost by a wrong mean, and by a wrong spread.
+
+    See Also
+    --------
+    pdprof.r2 : R² alone.
+    pdprof.validate : Scores for counts, amounts, classes and quantiles, with intervals.
+
+    Notes
+    -----
+    R² = r² − scale_loss − bias_loss (Murphy, 1988). With s for a standard deviation, ``scale_loss`` is (r − s_ŷ/s_y)²
+    and ``bias_loss`` is ((mean ŷ − ȳ)/s_y)². Rows without an observed value are dropped. So are rows that lack any of
+    the predictions compared, with a warning.
+
+    References
+    ----------
+    {murphy}
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"y": [1, 2, 3, 4, 5]})
     >>> df.explain.score(10 * df.y, target="y").round(1)
                 n    r     r2    fvu  rmse  bias_loss  scale_loss

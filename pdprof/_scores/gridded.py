@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import LeftOutWarning, suggestion, warn
 from pdprof._inputs.rows import check_total_weight, check_weights
 from pdprof._partitions.blocks import reduce_blocks
@@ -19,13 +20,37 @@ from pdprof._stats.moments import Moments, Numbers
 Dims = Hashable | Iterable[Hashable] | None
 
 
+@with_shared_parameters
 def r2(observed: xr.DataArray, pred: Any, dim: Dims = None, weights: xr.DataArray | None = None) -> xr.DataArray:
-    """R² of `pred` against this array, over `dim` (default: all of this array's).
+    """Measure how well predictions fit the observed values in this array, as R² over some dimensions.
 
-    Chunked arrays give a lazy result, in which undefined cells are NaN without a warning.
+    Parameters
+    ----------
+    {observed_array}
+    pred : DataArray or array
+        The predictions. A DataArray is paired by its labels, and must have all of this array's. A plain array must have
+        the same shape.
+    {dim}
+    {weights_array}
+
+    Returns
+    -------
+    DataArray
+        Named ``r2``, over the dimensions that remain. It is lazy if any array is chunked.
+
+    See Also
+    --------
+    pdprof.r2 : The same for a table or a Dataset, which also takes a model.
+
+    Notes
+    -----
+    R² = 1 − Σ(y − ŷ)² / Σ(y − ȳ)², never clipped. Cells that lack either value are dropped. An undefined value is NaN
+    with a warning, or raises ValueError if no dimension remains. In a lazy result it is NaN without a warning.
 
     Examples
     --------
+    >>> import xarray as xr
+    >>> import pdprof
     >>> y = xr.DataArray([[1, 2, 3], [2, 4, 6]], dims=("place", "time"))
     >>> y.explain.r2(y + 1, "time").values.round(3).tolist()
     [-0.5, 0.625]
@@ -38,10 +63,41 @@ def r2(observed: xr.DataArray, pred: Any, dim: Dims = None, weights: xr.DataArra
     return _reduce(arrays, dims, "R²", fit_moments, _r2_of).rename("r2")
 
 
+@with_shared_parameters
 def corr_r(observed: xr.DataArray, other: Any, dim: Dims = None, weights: xr.DataArray | None = None) -> xr.DataArray:
-    """Pearson's r between this array and `other`, over `dim` (default: all of this array's).
+    """Correlate this array with another, over some dimensions.
 
-    Chunked arrays give a lazy result, in which undefined cells are NaN without a warning.
+    Parameters
+    ----------
+    {observed_array}
+    other : DataArray or array
+        The values to correlate with. A DataArray is paired by its labels, and must have all of this array's. A plain
+        array must have the same shape.
+    {dim}
+    {weights_array}
+
+    Returns
+    -------
+    DataArray
+        Named ``r``, over the dimensions that remain. It is lazy if any array is chunked.
+
+    See Also
+    --------
+    pdprof.corr_r : The same for the columns of a table, or the variables of a Dataset.
+
+    Notes
+    -----
+    This is Pearson's r = Σ(x − x̄)(y − ȳ) / √(Σ(x − x̄)² Σ(y − ȳ)²). Cells that lack either value are dropped. An
+    undefined value is NaN with a warning, or raises ValueError if no dimension remains. In a lazy result it is NaN
+    without a warning.
+
+    Examples
+    --------
+    >>> import xarray as xr
+    >>> import pdprof
+    >>> heat = xr.DataArray([[1, 2, 3], [6, 4, 2]], dims=("place", "time"))
+    >>> heat.explain.corr_r(xr.DataArray([10, 20, 30], dims="time"), "time").values.round(3).tolist()
+    [1.0, -1.0]
     """
     arrays, dims = _inputs(observed, other, "other", dim, weights)
     return _reduce(arrays, dims, "The correlation", _pair_moments, _r_of).rename("r")

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import check_choice, check_confidence, warn, warning_once
 from pdprof._inputs.roles import Roles
 from pdprof._progress import Advance, progress_bar
@@ -29,6 +31,7 @@ from pdprof._types import Columns, Data, LossName, Output, PerRow
 
 
 @warning_once
+@with_shared_parameters
 def validate(
     data: Data,
     pred: object,
@@ -37,7 +40,7 @@ def validate(
     loss: LossName = "auto",
     by: PerRow | None = None,
     ci: float | None = None,
-    versus: str | None = None,
+    versus: Literal["group", "model"] | None = None,
     cluster: PerRow | None = None,
     weights: PerRow | None = None,
     exposure: PerRow | None = None,
@@ -48,48 +51,74 @@ def validate(
 ) -> pd.DataFrame:
     """Score predictions by the loss that suits them, and say whether they fall short in ranking or in level.
 
-    With S the weighted mean loss, z the predictions and c the isotonic fit of the target on z: ``loss`` is S(z),
-    ``null_loss`` that of the best constant, and ``d2`` is 1 − loss / null_loss. ``miscalibration`` is S(z) − S(c),
-    and ``discrimination`` is null_loss − S(c). Then come ``gini``, ``auc``, ``actual_over_expected`` and a
-    quantile's ``coverage``. A metric that has no meaning for the loss or the target is left out.
+    Draw the table with ``.explain.plot()``.
 
     Parameters
     ----------
-    data, pred, target, by, weights, features
-        As for `r2`. Folds score each row by the models that held it out.
-    loss : {"auto", "squared", "poisson", "gamma", "log", "brier"}, ("tweedie", power) or ("quantile", level)
-        "auto" is log for classifiers, and otherwise what the model was fitted to minimise, else squared. With
-        `exposure`, Poisson takes the place of squared. ``attrs["loss"]`` records it.
-    ci : float
-        Adds ``se``, ``lower`` and ``upper``, from a bootstrap of the rows with the models held fixed.
-        ``miscalibration`` and ``discrimination`` get none; `calibration` is the test of those. With fewer than five
-        rows, clusters or events they are NaN.
-    versus : {"group", "model"}
-        Give each later group's or prediction's metrics less the first's. With `ci`, ``p`` is added. Predictions are
-        paired by row. Groups are independent, but for the clusters that they share.
-    cluster : column label, array or Series
-        Resample whole subjects, sites or blocks of time, where their rows are not independent.
-    exposure : column label, array or Series
-        The target is a count or an amount. It is scored per unit of exposure, and rows weigh by exposure.
-    output : label
-        One of the model's outputs; for a classifier, one class against the rest.
-    seed : int
-    progress : bool
+    {data}
+    {pred}
+    {target}
+    {loss}
+    {by}
+    ci : float, optional
+        A confidence level, such as 0.95. Adds intervals from a bootstrap of the rows, with the models held fixed. With
+        fewer than five rows, clusters or events they are NaN.
+    versus : {"group", "model"}, optional
+        Give the metrics of each later group or prediction less those of the first. Predictions are paired by row.
+        Groups are independent, except for the clusters that they share.
+    {cluster}
+    {weights}
+    {exposure}
+    {features}
+    {output_scored}
+    seed : int, default 0
+        Seeds the bootstrap, and the sample of a Dask frame of over two million rows.
+    {progress}
 
     Returns
     -------
     DataFrame
-        Indexed by the `by` columns, ``prediction`` for a dict, and ``metric``, with a column ``estimate``.
-        ``attrs`` name the ``target``, and the class as ``output``.
+        Indexed by ``metric``, after the groups and ``prediction`` for a dict. The column is ``estimate``; `ci` adds
+        ``se``, ``lower`` and ``upper``, and with `versus` also ``p``. ``attrs`` name the ``loss``, the ``target``, and
+        the class as ``output``. A metric that has no meaning for the loss or the target is left out.
+
+        - ``loss``, ``null_loss``: the mean loss of the predictions, and of the best constant.
+        - ``d2``: 1 − loss / null_loss, which is R² for the squared loss.
+        - ``miscalibration``: the loss that is due to wrong levels. ``discrimination``: the loss that the predictions'
+          ranking could remove. These two get no interval.
+        - ``gini``: the normalised Gini coefficient. ``auc``: the area under the ROC curve, for a target of 0 and 1.
+        - ``actual_over_expected``: the total observed over the total predicted.
+        - ``coverage``: for a quantile, the share of observed values at or below it.
+
+    See Also
+    --------
+    pdprof.calibration : Where the predictions are too high or too low, with intervals.
+    pdprof.weak_spots : The sets of rows in which the model is wrong.
+    pdprof.score : R² and its parts.
+
+    Notes
+    -----
+    Let S be the weighted mean loss, z the predictions, and c the isotonic regression of the target on z. Then
+    ``miscalibration`` is S(z) − S(c), and ``discrimination`` is null_loss − S(c) (Dimitriadis et al., 2021). Since c is
+    fitted to the scored rows, ``miscalibration`` is above 0 even for a perfect model: compare it only on the same rows.
+
+    Rows without an observed value are dropped. So are rows that lack any of the predictions compared, with a warning.
+
+    References
+    ----------
+    Dimitriadis, T., Gneiting, T. and Jordan, A. I. (2021). Stable reliability diagrams for probabilistic classifiers.
+    *Proceedings of the National Academy of Sciences* 118(8), e2016191118.
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"claims": [0, 1, 0, 3], "years": [1, 0.5, 2, 2], "rate": [0.2, 0.6, 0.3, 1.0]})
-    >>> df.explain.validate("rate", "claims", exposure="years").estimate.round(2)[["d2", "actual_over_expected"]]
-    metric
-    d2                      0.52
-    actual_over_expected    1.29
-    Name: estimate, dtype: float64
+    >>> table = df.explain.validate("rate", "claims", exposure="years")
+    >>> table.attrs["loss"]
+    'poisson'
+    >>> table.estimate[["d2", "actual_over_expected"]].round(2).to_dict()
+    {'d2': 0.52, 'actual_over_expected': 1.29}
     """
     if ci is not None:
         check_confidence(ci)

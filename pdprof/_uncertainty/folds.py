@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._stats.arrays import Array
 from pdprof._types import Data
 from pdprof._uncertainty.fits import Fits
@@ -22,9 +23,28 @@ class Folds(Fits):
 
     Attributes
     ----------
-    models : list of the fitted models
+    models : list
+        The fitted model of each fold.
     held_out : list of arrays
         For each model, the positions of the rows that it was not fitted on and is to predict.
+
+    See Also
+    --------
+    pdprof.folds : Makes it.
+    pdprof.Refits : The same for a model that was fitted once.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> from sklearn.linear_model import LinearRegression
+    >>> df = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2, 3, 7, 9]})
+    >>> models = [LinearRegression().fit(rows[["x"]], rows.y) for rows in (df[2:], df[:2])]
+    >>> crossed = pdprof.folds(models, [[0, 1], [2, 3]], data=df)
+    >>> crossed
+    <Folds: 2 of LinearRegression>
+    >>> df.explain.predict(crossed).round(1).tolist()
+    [3.0, 5.0, 4.0, 5.0]
     """
 
     models: list[object]
@@ -38,6 +58,7 @@ class Folds(Fits):
 
     @property
     def held_out(self) -> list[Array]:
+        """For each model, the positions of the rows that it was not fitted on."""
         return self._split.held_out
 
     @property
@@ -77,33 +98,60 @@ class Folds(Fits):
         return f"<Folds: {len(self.models)} of {type(self.models[0]).__name__}>"
 
 
+@with_shared_parameters
 def folds(
     cv: Mapping[str, Any] | Iterable[object], held_out: Iterable[object] | None = None, *, data: Data | None = None
 ) -> Folds:
     """Use the models of a cross-validation as one model with its own uncertainty.
 
-    Curves and effects are the mean over the folds, and their intervals come from the jackknife. `predict` and the
-    scores give each row the prediction of the model that held it out. A row that several held out is scored once for
-    each, at that share of its weight. AUC and Gini compare only rows of one fold.
+    Pass the result wherever a model goes. Curves and effects are the mean over the folds, and get confidence intervals.
+    `predict` and the scores give each row the prediction of the model that held it out.
 
     Parameters
     ----------
     cv : dict, or list of fitted models
-        What scikit-learn's ``cross_validate(..., return_estimator=True, return_indices=True)`` returns.
-    held_out : list of arrays
-        With a list of models: for each, the positions of the rows that it did not see, or a mask of them.
-    data : DataFrame
+        What scikit-learn's ``cross_validate(..., return_estimator=True, return_indices=True)`` returns, or models that
+        you fitted in a loop.
+    held_out : list of arrays, optional
+        With a list of models: for each, the positions of the rows that it was not fitted on, or a mask of them.
+    data : DataFrame or other table, optional
         The table that was split, in the order it then had, best with its target. Its rows are remembered by hashes of
         their values, and are then found in any order or subset. Without it, `predict`, the scores and
         ``versus="model"`` work only where the score that was recorded for every fold confirms the rows.
 
+    Returns
+    -------
+    Folds
+        With the fitted ``.models``, and the rows that each ``.held_out``.
+
+    See Also
+    --------
+    pdprof.refit : Intervals for a model that was fitted once.
+    pdprof.validate : Out-of-fold scores.
+
+    Notes
+    -----
+    The variance of a value is the jackknife's for deleted groups of rows (Shao and Wu, 1989): the mean square of the
+    folds' values about their mean, times the rows fitted over the other rows. Folds whose training sets grow, as with
+    ``TimeSeriesSplit``, give scores but no interval.
+
+    A row that several folds held out is scored once for each, at that share of its weight. AUC and Gini compare only
+    rows of one fold.
+
+    References
+    ----------
+    {shao_wu}
+
     Examples
     --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pdprof
     >>> from sklearn.linear_model import LinearRegression
     >>> from sklearn.model_selection import cross_validate
     >>> df = pd.DataFrame({"x": np.arange(20.0), "y": np.arange(20.0) + np.tile([1, -1], 10)})
     >>> cv = cross_validate(LinearRegression(), df[["x"]], df.y, return_estimator=True, return_indices=True)
-    >>> round(df.explain.r2(folds(cv, data=df), "y"), 2)
+    >>> round(df.explain.r2(pdprof.folds(cv, data=df), "y"), 2)
     0.97
     """
     if isinstance(cv, Mapping):

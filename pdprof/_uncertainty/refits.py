@@ -15,12 +15,32 @@ class Refits(Fits):
 
     Attributes
     ----------
-    model : the model as it was given, which every estimate comes from
-    draws : list of the refitted models, which give the intervals
+    model : fitted model
+        The model as it was given, which every estimate comes from.
+    draws : list
+        The refitted models, which give the intervals.
     failures : dict
         Why each refit that is not among the draws was left out, by the number of its sample.
     clusters : int
         How many units the halves were drawn from: clusters, or else rows.
+
+    See Also
+    --------
+    pdprof.refit : Makes it.
+    pdprof.Folds : The same for the models of a cross-validation.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> from sklearn.linear_model import LinearRegression
+    >>> df = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["x", "y"])
+    >>> fits = df.explain.refit(LinearRegression().fit(df[["x"]], df.y), "y", n=20)
+    >>> fits
+    <Refits: LinearRegression, 20 draws>
+    >>> fits.clusters, fits.failures
+    (40, {})
     """
 
     model: object

@@ -1,25 +1,28 @@
 """`contributions`: why this prediction?"""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import xarray as xr
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import is_real, warning_once
 from pdprof._explain.contributions.players import named_players
 from pdprof._explain.contributions.run import run_contributions
 from pdprof._inputs.frame import Label
 from pdprof._inputs.roles import Roles
 from pdprof._run.bound_inputs import BoundInputs, CallOptions
-from pdprof._types import Columns, Data, EngineName, Output, PerRow, Scale
+from pdprof._types import Columns, Data, EngineName, Output, PerRow, RowChoice, Scale
 
 
 @warning_once
+@with_shared_parameters
 def contributions(
     data: Data,
     model: object,
     var: Columns | Mapping[Label, Columns] | None = None,
     *,
-    rows: object = "auto",
+    rows: Literal["auto"] | RowChoice = "auto",
     scale: Scale | None = None,
     tolerance: float = 0.01,
     weights: PerRow | None = None,
@@ -32,54 +35,75 @@ def contributions(
     engine: EngineName = "auto",
     progress: bool | None = None,
 ) -> xr.Dataset:
-    """Split each case's prediction, less the mean prediction of the frame's rows, among the inputs.
+    """Split each case's prediction, less the mean prediction, among the inputs.
 
-    These are Shapley values (Shapley, 1953) of the game in which a set of inputs is worth its partial dependence: the
-    mean prediction over all of the frame's rows, with those inputs set to the case's own values. Like partial
-    dependence, that makes up rows which may not exist when inputs are correlated. Let such inputs move together.
+    The parts are Shapley values, and add up exactly. The table's rows are the reference that each case is compared
+    with. Draw the result with ``.explain.plot()``.
 
     Parameters
     ----------
-    data : table
-        The reference: the rows that each case is compared with.
-    model : fitted model, callable, refits or folds, or a dict of those
-        Refits stand for the given model, and folds for their mean.
-    var : label, list of labels, or dict from a name to the columns that move together
-        Default: each of the model's inputs. Those that are left out form one more player, "(other)".
-    rows : "auto", list of index labels, int, or table
-        The cases: rows of the frame, a number of them to sample, or new ones. "auto" is all rows where the values
-        are exact and quick to find, and otherwise a sample of 100.
-    scale : {"response", "link"}
-        Default: the link where the model has one, since trees and linear models add up there.
-    tolerance : float
-        Where values must be sampled, each is within this share of the predictions' standard deviation, with 95%
-        confidence.
-    weights, exposure, features, output, seed, engine, progress
-        As for `profile`.
-    categorical : label or list of labels
-        Columns of numbers that stand for categories. It changes how their values are shown, and no contribution.
-    sample : int
-        Compare with a sample of the rows. A Dask frame is always sampled, by default to 100,000 rows.
+    {data}
+    {model}
+    var : column label, list of labels, or dict, optional
+        The inputs that get a contribution. A dict gives a name to each set of columns that move together. Inputs that
+        are left out form one more set, "(other)". Default: each of the model's inputs.
+    rows : "auto", list of index labels, int or table, default "auto"
+        The cases to explain: these rows, a random sample of this many, or new cases in a pandas, polars or Arrow table.
+        "auto" is all rows where the values are exact and quick to find, and otherwise a sample of 100.
+    {scale_link_first}
+    tolerance : float, default 0.01
+        Where the values must be sampled, each is within this share of the predictions' standard deviation of its exact
+        value, with 95% confidence.
+    {weights}
+    {exposure}
+    {features}
+    categorical : column label or list of labels, optional
+        Numeric columns that are codes for categories. It changes how their values are shown, and no contribution.
+    {output}
+    sample : int, optional
+        Compare the cases with a random sample of this many rows. Default: all rows, or 100,000 of a Dask frame.
+    {seed}
+    {engine}
+    {progress}
 
     Returns
     -------
     xarray.Dataset
-        By (``row``, ``variable``), after any ``model`` and ``output``: ``contribution``, and its sampling error
-        ``se``, which is 0 where it is exact. They add up to ``row_prediction`` less ``baseline``. ``row_value`` and
-        ``row_label`` hold each case's values, as numbers and as text. ``attrs["method"]`` says how they were found.
+        By (row, variable), after any ``model`` and ``output``. Refits stand for the given model, and folds for their
+        mean. ``attrs["method"]`` says how the values were found.
+
+        - ``contribution``: the Shapley value. ``se``: its standard error from sampling, 0 where it is exact.
+        - ``baseline``: the mean prediction. ``row_prediction``: that plus the case's contributions.
+        - ``baseline_response``, ``row_response``: those two in the response's units, for values on a known link scale.
+        - ``row_value``, ``row_label``: each case's own values, as numbers and as text.
 
     See Also
     --------
-    profile : What an input does over its whole range.
-    permutation_importance : How much the fit rests on an input.
+    pdprof.importance : The mean absolute contribution of each input.
+    pdprof.profile : What an input does over its whole range.
+    pdprof.permutation_importance : How much the fit rests on an input.
+
+    Notes
+    -----
+    These are the Shapley values (Shapley, 1953) of the game in which a set of inputs is worth its partial dependence:
+    the mean prediction over all rows, with those inputs set to the case's own values. They are exact for trees that
+    add up on the scale, for linear models, and for few inputs with few distinct rows. Like partial dependence, they
+    make up rows that may not exist when inputs are correlated. Let such inputs move together, with a dict in `var`.
+
+    References
+    ----------
+    Shapley, L. S. (1953). A value for n-person games. *Contributions to the Theory of Games* 2, 307-317.
 
     Examples
     --------
     >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]})
     >>> ds = df.explain.contributions(lambda d: 4 * d.a * d.b + 2 * d.a, rows=[3])
-    >>> ds.contribution.values.round(2), float(ds.baseline), ds.row_prediction.values.round(2)
-    (array([[2.5, 1.5]]), 2.0, array([6.]))
+    >>> ds.explain.to_frame()[["variable", "contribution", "baseline", "row_prediction"]]
+      variable  contribution  baseline  row_prediction
+    0        a           2.5       2.0             6.0
+    1        b           1.5       2.0             6.0
     """
     if not (is_real(tolerance) and 0 < tolerance < 1):
         raise ValueError(

@@ -80,7 +80,7 @@ def to_dataset(
     axes = result_axes(context) | {"kind": Axis(request.kinds or None, len(request.kinds) > 1)}
     if group_labels is not None:
         axes["group"] = Axis(group_labels)
-    settings = context.settings([model.engine for model in computed]) | describe_response(context) | request.settings
+    settings = context.settings([model.engine for model in computed]) | response_settings(context) | request.settings
     if request.uncertainty == "model":
         shared["freedom"] = np.array([members.variance.dof for members in fits], dtype=float)
         pairing = _shared_samples(fits)
@@ -93,6 +93,15 @@ def to_dataset(
         dataset = _with_inference(dataset, request, context)
     dataset = described(with_quantity_described(dataset), plan.table.descriptions(context.bound.labels))
     return dataset if plan.cases is None else _with_row_coordinates(dataset, plan.cases, context.summary.groups)
+
+
+def response_settings(context: Context) -> dict[str, object]:
+    """What the predictions are of, with the units of the exposure that they are divided by."""
+    table = context.bound.table
+    exposure = table.user_named.exposure
+    return describe_response(context) | {
+        "exposure_units": table.descriptions([exposure]).get(exposure, {}).get("units")
+    }
 
 
 def _with_inference(curves: xr.Dataset, request: ProfileRequest, context: Context) -> xr.Dataset:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import check_count, is_whole, warning_once
 from pdprof._explain.refit.run import run_refit
 from pdprof._inputs.roles import Roles
@@ -19,6 +20,7 @@ _MOST_REFITS = 100_000
 
 
 @warning_once
+@with_shared_parameters
 def refit(
     data: Data,
     model: object,
@@ -38,45 +40,76 @@ def refit(
 ) -> Refits:
     """Fit the model again on random halves of the rows, so that curves and effects get confidence intervals.
 
-    Pass the result wherever a model goes. Estimates stay those of the given model, which is never changed. A fit to
-    half of the rows, drawn without replacement, differs from the fit to all by about the sampling error of that. The
-    intervals cover sampling error, and neither the learner's bias nor confounding.
+    Pass the result wherever a model goes. Estimates stay those of the given model, which is never changed. Use the
+    rows, target, weights and exposure of the original fit: the call raises if a fit to all rows does not give your
+    model.
 
     Parameters
     ----------
-    data : the rows that the model was fitted on
+    data : DataFrame or other table
+        The rows that the model was fitted on: a pandas, polars or Dask frame, an Arrow table, a 2-D NumPy array or an
+        xarray Dataset. A Dask frame is gathered in memory, up to a million rows.
     model : fitted model
-        An estimator of scikit-learn's interface is cloned, and a statsmodels result is refitted on its own design.
-    target : column label, array or Series
-        Found as for `r2`.
-    n : int
-        The number of refits.
-    cluster : column label, array or Series
-        Draw whole subjects, sites or blocks of time, for rows that are not independent. Default: the clusters of a
-        statsmodels fit that has them.
-    fit : callable
-        From a frame of some of the rows, numbered from 0, to a fitted model. For any other kind of model or way of
-        fitting.
-    n_jobs : int
-        As in joblib. The result does not depend on it.
-    keep_incomplete : bool
-        A sample that lacks a level or a class gets one of its rows or clusters added. True adds none, and keeps the
-        refits that can still predict: use it for a column with a level for nearly every row or cluster.
-    weights, exposure : column label, array or Series
-        As in fitting.
+        One model. An estimator of scikit-learn's interface is cloned, a booster keeps its categories and its length,
+        and a statsmodels result is refitted on its own design. Any other needs `fit`.
+    {target}
+    n : int, default 100
+        The number of refits: at least 2, and better 20 or more.
+    cluster : column label, array or Series, optional
+        The subject, site or block of time of each row, where rows are not independent. Whole clusters are then drawn.
+        Default: the clusters of a statsmodels fit that has them.
+    fit : function, optional
+        From a frame of some of the rows, numbered from 0, to a fitted model. Use it for any other kind of model or way
+        of fitting.
+    n_jobs : int, optional
+        The number of processes, or -1 for one on each core, as in joblib. The result does not depend on it.
+    keep_incomplete : bool, default False
+        By default, a half that lacks a level or a class gets one of its rows or clusters added. True adds none, and
+        keeps the refits that can still predict. Use it for a column with a level for nearly every row or cluster.
+    weights : column label, array or Series, optional
+        The row weights that the model was fitted with.
+    exposure : column label, array or Series, optional
+        The time or size behind the target, if that is a count or an amount and the model was fitted with an exposure.
+    {features}
+    output : label or list of labels, optional
+        The classes or outputs on which refits are checked against the given model. Refits keep all of them.
+    seed : int, default 0
+        Seeds the halves. Refits of the same rows with the same `n`, `seed` and `cluster` are paired, as
+        ``versus="model"`` needs.
+    {progress}
 
     Returns
     -------
     Refits
-        With ``.model`` and ``.draws``. Refits with the same `n`, `seed` and `cluster` are paired.
+        The given model as ``.model``, the refitted ones as ``.draws``, the reason for each that was left out as
+        ``.failures``, and the number of rows or clusters drawn from as ``.clusters``.
+
+    See Also
+    --------
+    pdprof.folds : Intervals from a cross-validation that you already have.
+    pdprof.effects : Effects with intervals, given ``ci``.
+    pdprof.profile : Curves with bands, given ``ci``.
+
+    Notes
+    -----
+    A fit to half of the rows, drawn without replacement, differs from the fit to all by about the sampling error of
+    that fit. This is the delete-d jackknife (Shao and Wu, 1989), with adjustments for learners that behave differently
+    on half of the rows. The intervals cover sampling error, and neither the learner's bias nor confounding. With fewer
+    than about 20 clusters, expect them to be too narrow.
+
+    References
+    ----------
+    {shao_wu}
 
     Examples
     --------
-    >>> import numpy as np, pandas as pd
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pdprof
     >>> from sklearn.linear_model import LinearRegression
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 400))
     >>> df = pd.DataFrame({"x": x, "y": 3 * x + noise})
-    >>> fits = df.explain.refit(LinearRegression().fit(df[["x"]], df.y), "y", 30)
+    >>> fits = df.explain.refit(LinearRegression().fit(df[["x"]], df.y), "y", n=30)
     >>> df.explain.effects(fits, "x", 1, ci=0.95)[["estimate", "lower", "upper"]].round(1).values
     array([[3.1, 3. , 3.1]])
     """

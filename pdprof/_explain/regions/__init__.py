@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import xarray as xr
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import check_count, is_real, warning_once
 from pdprof._explain.profile.request import ProfileRequest, long_names
 from pdprof._explain.regions.run import RegionLimits, run_regions
@@ -15,6 +16,7 @@ from pdprof._types import Columns, Data, EngineName, GridChoice, Output, PerRow,
 
 
 @warning_once
+@with_shared_parameters
 def regions(
     data: Data,
     model: object,
@@ -39,39 +41,77 @@ def regions(
 ) -> xr.Dataset:
     """Split the rows, by rules on the other inputs, into regions within which a variable acts alike.
 
-    The risk of a set of rows is the weighted sum of squares of their centred individual curves about their
-    mean. The split that removes most of it is taken first, so long as it removes 5% of the first risk and
-    passes `min_gap`. The other arguments are those of `profile`, for one model. `scale` defaults to the link
-    where the model has one. A Dask frame is sampled, by default to 50,000 rows.
+    Use it where `diagnose` says that a variable's effect varies. A single region, "all rows", means that no split
+    matters. Draw the result with ``.explain.plot()``.
 
     Parameters
     ----------
+    {data}
+    {model_single}
     var : column label
-    kind : {"partial", "accumulated"}
-        "accumulated" compares the rows' slopes across their own interval of the grid, and so makes up no rows.
-    split_on : column label or list of labels
-        The columns that the rules may use. Default: the model's other inputs.
-    max_regions : int
-    min_share : float
+        The one variable whose effect is examined.
+    kind : {"partial", "accumulated"}, default "partial"
+        "partial" compares the rows' whole curves. "accumulated" compares their slopes across their own interval of the
+        grid, and so makes up no rows: use it where the variable is correlated with other inputs.
+    split_on : column label or list of labels, optional
+        The columns that the rules may use, which need not be inputs. Default: the model's other inputs.
+    max_regions : int, default 4
+        The most regions to give.
+    min_share : float, default 0.05
         The least share of the rows' weight in a region.
-    min_gap : float
-        How far a split's two profiles must lie from their parent's: a root mean square over all rows, as a
-        share of the predictions' standard deviation.
+    min_gap : float, default 0.1
+        How far a split's two profiles must lie from their parent's: a root mean square over all rows, as a share of
+        the predictions' standard deviation. Lower it to split a variable whose whole effect is small.
+    {grid}
+    {weights}
+    {exposure}
+    {features}
+    {categorical}
+    {output}
+    {scale_link_first}
+    {sample_in_memory}
+    {seed}
+    {engine}
+    {progress}
 
     Returns
     -------
     xarray.Dataset
-        The variable's profile, with a ``group`` for each region, named by its rule. By group it also holds
-        ``share`` and the coordinate ``condition``, the rule for `DataFrame.query`. ``explained`` is the share
-        of the risk that the regions remove.
+        The variable's profile, with a ``group`` for each region, named by its rule. ``attrs["scale"]`` records the
+        scale.
+
+        - ``yhat``, ``baseline``, ``n``, ``weight``: each region's curve, mean prediction, and rows along the grid.
+        - ``share``: each region's share of the rows' weight.
+        - ``condition``: a coordinate that holds each rule exactly, for ``DataFrame.query``.
+        - ``explained``: the share of the curves' scatter that the regions remove.
+
+    See Also
+    --------
+    pdprof.diagnose : Which variables have an effect that varies.
+    pdprof.interactions : How strongly each pair interacts.
+    pdprof.cluster : Group individual curves by shape, without rules.
+
+    Notes
+    -----
+    The scatter of a set of rows is the weighted sum of squares of their centred individual curves about their mean, as
+    in Herbinger et al. (2022). The split that removes most of it is taken first, so long as it removes 5% of the
+    scatter of all rows and passes `min_gap`.
+
+    References
+    ----------
+    Herbinger, J., Bischl, B. and Casalicchio, G. (2022). REPID: regional effect plots with implicit interaction
+    detection. *Proceedings of the 25th International Conference on Artificial Intelligence and Statistics*, PMLR 151.
 
     Examples
     --------
     >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"x": [0, 1, 2] * 20, "age": range(60)})
     >>> ds = df.explain.regions(lambda d: d.x.where(d.age > 17, -d.x), "x")
-    >>> ds.group.values.tolist(), ds.share.values.tolist(), round(float(ds.explained), 9)
-    (['age ≤ 17', 'age > 17'], [0.3, 0.7], 1.0)
+    >>> ds.group.values.tolist()
+    ['age ≤ 17', 'age > 17']
+    >>> ds.share.values
+    array([0.3, 0.7])
     >>> len(df.query(ds.condition.item(0)))
     18
     """

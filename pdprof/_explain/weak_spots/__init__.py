@@ -1,9 +1,11 @@
 """`weak_spots`."""
 
 from dataclasses import replace
+from typing import Literal
 
 import pandas as pd
 
+from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import warning_once
 from pdprof._explain.weak_spots.run import SpotRequest, run_weak_spots, variables_of
 from pdprof._inputs.frame import as_labels
@@ -15,13 +17,14 @@ from pdprof._types import Columns, Data, LossName, Output, PerRow
 
 
 @warning_once
+@with_shared_parameters
 def weak_spots(
     data: Data,
     pred: object,
     target: PerRow | None = None,
     var: Columns | None = None,
     *,
-    kind: str = "bias",
+    kind: Literal["bias", "loss"] = "bias",
     loss: LossName = "auto",
     top: int = 5,
     min_share: float = 0.02,
@@ -37,63 +40,85 @@ def weak_spots(
 ) -> pd.DataFrame:
     """Find the sets of rows in which a model is wrong, each named by a rule on one or two columns.
 
-    A rule on one input says that its shape is wrong; on two, that an interaction is missing; and on a column that
-    is no input, that the model lacks it. Rules are sought on a random half of the rows, and measured and tested on
-    the other half. An error in the total is no spot: `validate` gives that.
+    A rule on one input suggests that the shape of its effect is wrong; on two, that an interaction is missing; and on a
+    column that is no input, that the model lacks it. Pass rows that the model was not fitted on, or folds. Draw the
+    table with ``.explain.plot()``.
 
     Parameters
     ----------
-    data, pred, target, weights, exposure, features
-        As for `validate`. Each prediction in a dict is searched by itself. A Dask frame of over a million rows is
-        sampled, with a warning.
-    var : label or list of labels
+    {data}
+    {pred}
+    {target}
+    var : column label or list of labels, optional
         The columns that rules may use. Default: the model's inputs, or for predictions given as values, all columns
         that have no other role.
-    kind : {"bias", "loss"}
-        Look for rows whose predictions are too high or too low, or for rows with a higher loss than the others.
-    loss : str or tuple
-        For ``kind="loss"``, as for `validate`.
-    top : int
+    kind : {"bias", "loss"}, default "bias"
+        Look for rows whose predictions are too high or too low, or for rows with a higher `loss` than the others.
+    {loss}
+    top : int, default 5
         The most spots for each prediction.
-    min_share : float
-        The least share of the weight in a spot.
-    ci : float
-        The level of the intervals. A model that is right gets any spot with a chance of at most 1 − ci.
-    cluster : column label, array or Series
-        Subjects, sites or blocks of time, where their rows are not independent. Each goes whole into one half.
-    categorical : label or list of labels
-        Columns of numbers that stand for categories.
-    output : label
-        One of the model's outputs; for a classifier, one class against the rest. By default, three or more classes
-        are each set against the rest for "bias", and share one loss for "loss".
-    seed : int
-        For the halves, and for the sample of a Dask frame.
-    progress : bool
+    min_share : float, default 0.02
+        The least share of the rows' weight in a spot.
+    ci : float, default 0.95
+        The confidence level of the intervals. A model that is right gets any spot with a chance of at most 1 − ci.
+    {cluster}
+    {weights}
+    {exposure}
+    {features}
+    {categorical}
+    output : label, optional
+        The one output of the model to search; for a classifier, one class against the rest. By default, three or more
+        classes are each set against the rest for "bias", and share one loss for "loss".
+    seed : int, default 0
+        Seeds the split into halves, and the sample of a Dask frame of over a million rows.
+    {progress}
 
     Returns
     -------
     DataFrame
-        Indexed by ``prediction`` for a dict, ``output`` for several classes, and ``spot``, the rule in words.
-        ``condition`` selects the spot's rows in `DataFrame.query`, and ``variables`` names its columns. ``share``
-        (of the weight), ``n`` and the mean prediction ``expected`` are of all its rows. ``actual`` is ``expected``
-        corrected by the error measured on the half that was not searched, with the interval from ``lower`` to
-        ``upper``. ``p`` is from that half too, and allows for the number of rules tested. For "loss", ``actual`` is
-        the spot's mean loss in that half, and ``expected`` that of its other rows. The most costly spot comes
-        first: by share · (actual − expected)², without the square for "loss".
+        Indexed by ``spot``, the rule in words, after ``prediction`` for a dict and ``output`` for several classes. The
+        most costly spot comes first: by share × (actual − expected)², without the square for "loss".
+
+        - ``share``, ``n``: the spot's share of the weight, and its rows.
+        - ``expected``: its mean prediction. For "loss", the mean loss of the other rows.
+        - ``actual``: ``expected`` corrected by the error measured on the half that was not searched. For "loss", the
+          spot's mean loss in that half.
+        - ``lower``, ``upper``: the interval of ``actual``. ``p``: its p-value, adjusted for the number of rules tested.
+        - ``condition``: the rule for ``DataFrame.query``. ``variables``: the columns that it uses.
 
         An empty table says that no spot was found, provided that ``attrs["searched"]`` is True. With too few rows,
-        clusters or events it is False, and a warning and ``attrs["reason"]`` say why. ``attrs["tested"]`` counts
-        the rules tested, and ``attrs["paired"]`` lists the columns whose pairs were tried; for a dict of
-        predictions, both are dicts.
+        clusters or events it is False, and a warning and ``attrs["reason"]`` say why. ``attrs["tested"]`` counts the
+        rules tested, and ``attrs["paired"]`` lists the columns whose pairs were tried. For a dict of predictions,
+        both are dicts.
+
+    See Also
+    --------
+    pdprof.calibration : Actual against expected values along one variable.
+    pdprof.validate : The fit over all rows, with any error in the total, which is no spot.
+
+    Notes
+    -----
+    Rules are sought on a random half of the rows or clusters, after the error in the total is taken out. They are then
+    measured and tested on the other half, with the adjustment of Holm (1979). Each prediction in a dict is searched by
+    itself.
+
+    References
+    ----------
+    Holm, S. (1979). A simple sequentially rejective multiple test procedure. *Scandinavian Journal of Statistics* 6(2),
+    65-70.
 
     Examples
     --------
     >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"age": np.tile(np.arange(18, 68), 80), "rate": 0.5})
     >>> df["claims"] = np.random.default_rng(0).poisson(np.where(df.age <= 22, 1.5, 0.5))
     >>> spots = df.explain.weak_spots("rate", "claims")
-    >>> spots.index.tolist(), spots.actual.round(1).tolist(), spots.expected.tolist()
-    (['age ≤ 22'], [1.5], [0.5])
+    >>> spots[["n", "actual", "expected"]].round(1)  # doctest: +NORMALIZE_WHITESPACE
+                n  actual  expected
+    spot
+    age ≤ 22  400     1.5       0.5
     >>> len(df.query(spots.condition.iloc[0]))
     400
     """
