@@ -20,9 +20,8 @@ from pdprof._explain.profile import profile
 from pdprof._explain.refit import refit
 from pdprof._explain.regions import regions
 from pdprof._explain.weak_spots import weak_spots
-from pdprof._overview import ARRAY, DATA, SERIES, Overview, dataset_overview
+from pdprof._overview import Overview, array_overview, dataset_overview, frame_overview, series_overview
 from pdprof._plot import plot, plot_corr, plot_effects, plot_fit
-from pdprof._plot.weak_spots import plot as plot_weak_spots
 from pdprof._report import report
 from pdprof._result.center import center
 from pdprof._result.cluster import cluster
@@ -88,13 +87,13 @@ class _TableAccessor(_Accessor):
 
 @pd.api.extensions.register_dataframe_accessor("explain")
 class FrameAccessor(_TableAccessor):
-    """How well a model fits this frame, and what each variable does to its predictions."""
+    """How well a model fits this frame, and what each variable does to its predictions. Draws a table of results."""
 
-    plot = _method(plot_weak_spots)
+    plot = _method(plot)
     plot_effects = _method(plot_effects)
 
     def _overview(self) -> Overview:
-        return DATA
+        return frame_overview(self._data)
 
 
 @pd.api.extensions.register_series_accessor("explain")
@@ -105,9 +104,10 @@ class SeriesAccessor(_Accessor):
     corr_test = _method(series.corr_test)
     r2 = _method(series.r2)
     score = _method(series.score)
+    plot = _method(plot)
 
     def _overview(self) -> Overview:
-        return SERIES
+        return series_overview(self._data)
 
 
 @xr.register_dataset_accessor("explain")
@@ -154,6 +154,7 @@ class ArrayAccessor(_Accessor):
 
     r2 = _method(gridded.r2)
     corr_r = _method(gridded.corr_r)
+    plot = _method(plot)
 
     def _overview(self) -> Overview:
-        return ARRAY
+        return array_overview(self._data)

@@ -12,8 +12,7 @@ from typing import TypeVar
 F = TypeVar("F", bound=Callable[..., object])
 
 _PLACEHOLDER = re.compile(r"^( *)\{(\w+)\}$", re.MULTILINE)
-_FIRST_PARAMETER = re.compile(r"(?<=\nParameters\n----------\n).+\n(    .*\n)+")
-_NO_PARAMETERS = "Parameters\n----------\n\n"
+_HEADING = "Parameters\n----------\n"
 
 # An entry whose name has a suffix is the same parameter in calls where it means something else.
 PARAMETERS = {
@@ -234,4 +233,8 @@ with_shared_parameters = substituting(PARAMETERS | REFERENCES)
 def method_docstring(function: Callable[..., object]) -> str | None:
     """The function's docstring without its first parameter, which a method takes from its object."""
     docstring = inspect.getdoc(function)
-    return docstring and _FIRST_PARAMETER.sub("", docstring, count=1).replace(_NO_PARAMETERS, "")
+    if docstring is None:
+        return None
+    first = next(iter(inspect.signature(function).parameters))
+    without_entry = re.sub(rf"(?<={_HEADING}){first} : .*\n(    .*\n)*", "", docstring)
+    return without_entry.replace(f"{_HEADING}\n", "")  # where it was the only one

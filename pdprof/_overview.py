@@ -1,9 +1,11 @@
 """What `.explain` shows on its own: the calls that suit its object, by the question that they answer."""
 
 import html
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import pandas as pd
 import xarray as xr
 
 from pdprof._result.kinds import ResultKind, is_result, result_kind
@@ -43,7 +45,7 @@ class Overview:
 _FOOTER = "Pass a method to help() for its options and an example."
 _LEFT = 'style="text-align: left"'  # notebooks align tables to the right
 
-DATA = Overview(
+_DATA = Overview(
     "pdprof: what .explain can tell about these rows and a fitted model",
     {
         "Which columns go together?": [
@@ -81,7 +83,7 @@ DATA = Overview(
     },
 )
 
-SERIES = Overview(
+_SERIES = Overview(
     "pdprof: what .explain can tell, with this Series as the observed values",
     {
         "Does it go together with other values?": [
@@ -95,7 +97,7 @@ SERIES = Overview(
     },
 )
 
-ARRAY = Overview(
+_ARRAY = Overview(
     "pdprof: what .explain can tell, with this array as the observed values",
     {
         "Does it go together with another array?": [Call(".corr_r(other, dim)", "the correlation over dim")],
@@ -104,12 +106,40 @@ ARRAY = Overview(
 )
 
 _PLOT = Call(".plot()", "a figure")
+_TABLE = Overview("pdprof: what .explain can do with this result", {"How do I show it?": [_PLOT]})
+
+#: A level of the index and a column that together mark a table as a result.
+_MARKS = [
+    ("contrast", "estimate"),
+    ("metric", "estimate"),
+    ("spot", "actual"),
+    ("variable", "importance"),
+    ("variable", "verdict"),
+]
+
+
+def frame_overview(frame: pd.DataFrame) -> Overview:
+    return _TABLE if _is_result_table(frame, frame.columns) else _DATA
+
+
+def series_overview(series: pd.Series) -> Overview:
+    return _TABLE if _is_result_table(series, [series.name]) else _SERIES
+
+
+def array_overview(array: xr.DataArray) -> Overview:
+    return _TABLE if array.name == "importance" and "variable" in array.dims else _ARRAY
+
+
+def _is_result_table(table: pd.DataFrame | pd.Series, columns: Iterable[Hashable]) -> bool:
+    names = set(columns)
+    is_of_scores = {"r2", "bias_loss"} <= names or (names == {"r2"} and "target" in table.attrs)
+    return is_of_scores or any(level in table.index.names and column in names for level, column in _MARKS)
 
 
 def dataset_overview(ds: xr.Dataset) -> Overview:
     """What can be done with a result, or else with a Dataset of inputs."""
     if not is_result(ds):
-        return DATA
+        return _DATA
     kind = result_kind(ds)
     calls = {"How do I show it?": [_PLOT, Call(".to_frame()", "a tidy DataFrame")]}
     if kind.is_profile:

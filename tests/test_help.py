@@ -147,6 +147,24 @@ def test_explain_lists_what_works_on_a_result(frame, call, options, expected):
         assert getattr(ds.explain, name.replace("[]", "__getitem__"))(*arguments.get(name, [])) is not None
 
 
+def test_explain_offers_the_figure_of_a_table_of_results(frame):
+    rows = frame[["x", "z", "count"]].assign(y=model(frame) + 3 * (frame.x > 1) + frame.w)
+    scored = {name: FUNCTIONS[name](rows, model, "y") for name in ("score", "validate", "weak_spots")}
+    results = [
+        *scored.values(),
+        scored["validate"].estimate,
+        rows.explain.r2({"a": "x", "b": "z"}, "y"),
+        rows.explain.permutation_importance(model, "y"),
+        rows.explain.effects(model, "count"),
+        rows.explain.diagnose(model, "x"),
+        rows.explain.profile(model).explain.importance(),
+    ]
+    for result in results:
+        assert set(listed(result)) == {"plot"}
+        assert result.explain.plot().axes
+    assert "profile" in listed(rows.assign(r2=1, importance=2, estimate=3))
+
+
 def test_a_profile_without_its_attributes_is_still_a_result(frame):
     assert set(listed(frame.explain.profile(model, "x").drop_attrs())) == ON_CURVES
 

@@ -74,6 +74,11 @@ def uniform(rows=1000):
     return pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (rows, 4)), columns=list("xuvz"))
 
 
+def test_the_verdict_comes_first(frame):
+    table = frame.explain.diagnose(lambda d: d.x, ["x", "count"])
+    assert table.iloc[:, 0].to_dict() == {"x": "agree", "count": "negligible"}
+
+
 def test_advice_gives_sizes_in_the_units_of_the_response():
     df = uniform(4000)
     table = df.explain.diagnose(lambda d: 1040 * (d.x * (2 + np.sign(d.u)) + 3 * d.z))
