@@ -144,8 +144,8 @@ PARAMETERS = {
         """,
     "engine": """
         engine : {"auto", "predict", "trees", "linear"}, default "auto"
-            How predictions are computed, which changes only the speed. "predict" calls the model. "trees" and "linear"
-            work from its structure, and raise if they cannot. "auto" takes the fastest that applies.
+            How predictions are computed. "predict" calls the model. "trees" and "linear" get the same predictions
+            faster from its structure, and raise if they cannot. "auto" takes the fastest that applies.
         """,
     "progress": """
         progress : bool, optional

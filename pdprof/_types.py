@@ -1,4 +1,7 @@
-"""The types of arguments that several public functions share."""
+"""The types of arguments that several public functions share.
+
+A module with a public function postpones its annotations, so that `help` shows these names and not what they expand to.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias

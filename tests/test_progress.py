@@ -52,3 +52,10 @@ def test_an_interrupt_leaves_nothing_behind(hurried):
         FRAME.explain.profile(interrupted, "x")
     assert len(calls) == 5
     assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.parametrize(("call", "options"), [("r2", {"target": "x"}), ("score", {"target": "x"}), ("predict", {})])
+@pytest.mark.parametrize("progress", [True, False])
+def test_scores_and_predictions_show_a_bar_when_asked(call, options, progress, capsys):
+    getattr(FRAME.assign(z=FRAME.x + 1).explain, call)(lambda d: d.z, **options, progress=progress)
+    assert ("%" in capsys.readouterr().err) == progress

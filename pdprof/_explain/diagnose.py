@@ -1,5 +1,7 @@
 """`diagnose`: which profile to trust for each variable."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -43,6 +45,8 @@ def diagnose(
     progress: bool | None = None,
 ) -> pd.DataFrame:
     """Say for each variable whether its profiles can be trusted, and what to do if not.
+
+    Draw the table with ``.explain.plot()``.
 
     Parameters
     ----------

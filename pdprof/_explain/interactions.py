@@ -1,5 +1,7 @@
 """`interactions`: Friedman's H statistics."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 from itertools import combinations

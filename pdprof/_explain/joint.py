@@ -1,5 +1,7 @@
 """`joint_profile`: check the request, run it, label it."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """`permutation_importance`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import compress

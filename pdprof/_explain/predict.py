@@ -1,5 +1,7 @@
 """`predict`: a model's predictions, labelled like the data."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack, overload
@@ -17,6 +19,7 @@ from pdprof._models.model import BoundModel
 from pdprof._models.outputs import Outputs
 from pdprof._partitions import Table, blank_rule, narrowed, spanning
 from pdprof._partitions.blank import BlankRule
+from pdprof._progress import progress_bar
 from pdprof._run.bound_inputs import BoundInputs, CallOptions
 from pdprof._run.data_summary import TakeCensus
 from pdprof._run.held_out import HeldOutRows
@@ -64,17 +67,17 @@ def predict(
 @overload
 def predict(
     data: _InMemory, model: OneModel | Fits, *, output: OneLabel, **options: Unpack[_Options]
-) -> "pd.Series[float]": ...
+) -> pd.Series[float]: ...
 @overload
 def predict(
     data: _InMemory, model: object, *, output: Output = None, **options: Unpack[_Options]
-) -> "pd.Series[float] | pd.DataFrame": ...
+) -> pd.Series[float] | pd.DataFrame: ...
 @overload
 def predict(data: DaskFrame, model: object, *, output: Output = None, **options: Unpack[_Options]) -> Any: ...
 @overload
 def predict(
     data: PolarsFrame | ArrowTable, model: object, *, output: Output = None, **options: Unpack[_Options]
-) -> "pd.Series[float] | pd.DataFrame": ...
+) -> pd.Series[float] | pd.DataFrame: ...
 @warning_once
 @with_shared_parameters
 def predict(
@@ -146,7 +149,9 @@ def predict(
     outputs = [model.probed_on(first_pass[census].probe).outputs for model in bound.models]
     columns = _columns(bound.model_names, outputs)
     predicting = _Predict(bound.models, outputs, columns, blank_rule(table, bound.columns, bound.inputs), held_out)
-    predictions = table.map_rows(predicting, columns, like=first_pass.table)
+    with progress_bar(table.progress if table.has_rows else False, "Predicting", since=table.opened) as advance:
+        predictions = table.map_rows(predicting, columns, like=first_pass.table)
+        advance(1)
     if table.cells is not None:
         return _on_cells(predictions if table.has_rows else predictions.compute(), table, table.cells)
     return predictions if columns.names != [None] else predictions["prediction"]

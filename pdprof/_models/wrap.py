@@ -1,5 +1,7 @@
 """`wrap`: a model in the terms of the user's own frame. Users' pickles name this module, so it stays here."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from typing import TypedDict, TypeVar, Unpack, overload
@@ -39,7 +41,7 @@ class Wrapped(Recipe):
     [1.0, 2.72]
     """
 
-    def predict(self, frame: pd.DataFrame) -> "pd.Series[float] | pd.DataFrame":
+    def predict(self, frame: pd.DataFrame) -> pd.Series[float] | pd.DataFrame:
         """Predict each row of a frame.
 
         Parameters

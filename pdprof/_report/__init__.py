@@ -1,5 +1,7 @@
 """`report`: a review of one or more models on one page."""
 
+from __future__ import annotations
+
 import html
 import os
 import re
@@ -35,7 +37,8 @@ class Report:
     html : str
         The whole page, which needs no network.
     diagnosis : DataFrame
-        The table of `diagnose` that the page puts into words. For a dict of models, it has an outer level ``model``.
+        The table of `diagnose` that the page puts into words, without ``monotone`` and ``reversal``. For a dict of
+        models, it has an outer level ``model``.
     tables : dict of DataFrames
         Those of "checks", "validation", "comparison", "groups", "validation_by_group", "calibration", "weak_spots",
         "importance", "diagnosis", "monotone", "effects", "relativities", "effects_by_group", "profiles", "regions",
@@ -155,7 +158,7 @@ def report(
     labels : dict, optional
         Your own text for inputs, levels, models, groups and the target, as in figures. Tables keep the data's names.
     top : int, default 9
-        How many of the most important variables get a figure.
+        How many of the most important variables get a figure and a table of effects.
     {var}
     by : column label, array or Series, or a list of those, optional
         Show fit, effects and profiles for each group of rows as well.

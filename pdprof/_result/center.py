@@ -1,5 +1,7 @@
 """Shift curves to a common level."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, Literal
 

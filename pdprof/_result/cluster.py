@@ -1,5 +1,7 @@
 """Group individual curves by shape."""
 
+from __future__ import annotations
+
 from functools import partial
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Join results that share a grid."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,5 +1,7 @@
 """How much each curve varies over the data."""
 
+from __future__ import annotations
+
 import numpy as np
 import xarray as xr
 

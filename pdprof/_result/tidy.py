@@ -1,5 +1,7 @@
 """A result as a table."""
 
+from __future__ import annotations
+
 import pandas as pd
 import xarray as xr
 

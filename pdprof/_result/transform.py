@@ -1,5 +1,7 @@
 """Apply a monotone function to curves and their bands."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self

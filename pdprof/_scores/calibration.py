@@ -1,5 +1,7 @@
 """`calibration`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -182,7 +184,7 @@ def _is_categorical(table: Table, declared: list[Label]) -> bool:
     return has_levels(values)
 
 
-def _warn_of_doubts(reader: RowReader, summary: "_RowsToBin", has_exposure: bool) -> None:
+def _warn_of_doubts(reader: RowReader, summary: _RowsToBin, has_exposure: bool) -> None:
     counts = summary.counts
     if summary.oddities and (has_exposure or not counts.not_binary):
         kind = "counts or amounts" if has_exposure else "probabilities"

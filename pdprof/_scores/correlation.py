@@ -1,5 +1,7 @@
 """`corr_r` and `corr_test`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,15 +46,15 @@ class _Options(TypedDict, total=False):
 @overload
 def corr_r(data: Data, x: OneLabel, y: OneLabel, *, by: None = None, **options: Unpack[_Options]) -> float: ...
 @overload
-def corr_r(data: Data, x: OneLabel, y: OneLabel, *, by: Grouped, **options: Unpack[_Options]) -> "pd.Series[float]": ...
+def corr_r(data: Data, x: OneLabel, y: OneLabel, *, by: Grouped, **options: Unpack[_Options]) -> pd.Series[float]: ...
 @overload
 def corr_r(
     data: Data, x: OneLabel, y: OneLabel, *, by: PerRow | None, **options: Unpack[_Options]
-) -> "float | pd.Series[float]": ...
+) -> float | pd.Series[float]: ...
 @overload
 def corr_r(
     data: Data, x: OneLabel, y: _Labels | None = None, *, by: PerRow | None = None, **options: Unpack[_Options]
-) -> "pd.Series[float]": ...
+) -> pd.Series[float]: ...
 @overload
 def corr_r(
     data: Data,
@@ -70,7 +72,7 @@ def corr_r(
     *,
     by: PerRow | None = None,
     **options: Unpack[_Options],
-) -> "float | pd.Series[float] | pd.DataFrame": ...
+) -> float | pd.Series[float] | pd.DataFrame: ...
 @warning_once
 @with_shared_parameters
 def corr_r(
@@ -81,7 +83,7 @@ def corr_r(
     method: Method = "pearson",
     weights: PerRow | None = None,
     by: PerRow | None = None,
-) -> "float | pd.Series[float] | pd.DataFrame":
+) -> float | pd.Series[float] | pd.DataFrame:
     """Correlate two columns, one column with the rest, or all with each other.
 
     Parameters

@@ -1,5 +1,7 @@
 """`r2` and `score`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack, cast, overload
@@ -46,7 +48,7 @@ def r2(
     *,
     by: None = None,
     **options: Unpack[_Options],
-) -> "pd.Series[float]": ...
+) -> pd.Series[float]: ...
 @overload
 def r2(
     data: Data, pred: Mapping[Any, object], target: PerRow | None = None, *, by: Grouped, **options: Unpack[_Options]
@@ -58,11 +60,11 @@ def r2(
 @overload
 def r2(
     data: Data, pred: _OnePrediction, target: PerRow | None = None, *, by: Grouped, **options: Unpack[_Options]
-) -> "pd.Series[float]": ...
+) -> pd.Series[float]: ...
 @overload
 def r2(
     data: Data, pred: object, target: PerRow | None = None, *, by: PerRow | None = None, **options: Unpack[_Options]
-) -> "float | pd.Series[float] | pd.DataFrame": ...
+) -> float | pd.Series[float] | pd.DataFrame: ...
 @warning_once
 @with_shared_parameters
 def r2(
@@ -76,7 +78,7 @@ def r2(
     features: Columns | None = None,
     output: Output = None,
     progress: bool | None = None,
-) -> "float | pd.Series[float] | pd.DataFrame":
+) -> float | pd.Series[float] | pd.DataFrame:
     """Measure how well predictions fit, as R².
 
     It is 1 for perfect predictions, 0 for predicting the mean, and negative for anything worse.
@@ -97,7 +99,8 @@ def r2(
     -------
     float, Series or DataFrame
         A float for one prediction. A Series for a dict of predictions, for groups or for a list of targets. A
-        DataFrame, with a column for each prediction, for a dict together with groups or targets.
+        DataFrame, with a column for each prediction, for a dict together with groups or targets. For one target, a
+        table's ``attrs`` name it as ``target``, and the class as ``output``.
 
     Raises
     ------
@@ -176,6 +179,8 @@ def score(
     progress: bool | None = None,
 ) -> pd.DataFrame:
     """Measure the fit, and say why R² falls short of the squared correlation.
+
+    Draw the table with ``.explain.plot()``.
 
     Parameters
     ----------
@@ -304,7 +309,7 @@ def read_one_output(predictions: Predictions, rows: Rows) -> ReadRows:
 def measure(predictions: Predictions, as_error: bool) -> tuple[dict[str, Array], Groups]:
     """Each score by (group, prediction), and the groups."""
     scoring = _Score(predictions)
-    results = run(predictions.table, [scoring])
+    results = run(predictions.table, [scoring], "Scoring")
     summary, like = results[scoring], results.table.rows
     check_total_weight(summary.weight)
     predictions.warn_of_dropped(summary.omissions)

@@ -1,5 +1,7 @@
 """R² and correlation of DataArrays, over some dimensions and for each cell of the others."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import Any

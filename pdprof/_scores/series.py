@@ -1,5 +1,7 @@
 """The same measures, with a Series as the observed values."""
 
+from __future__ import annotations
+
 import pandas as pd
 
 from pdprof._docstrings import with_shared_parameters

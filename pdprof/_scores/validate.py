@@ -1,5 +1,7 @@
 """`validate`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain

@@ -1,5 +1,7 @@
 """`folds`: the models of a cross-validation as one model."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self

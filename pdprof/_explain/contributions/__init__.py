@@ -1,5 +1,7 @@
 """`contributions`: why this prediction?"""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Literal
 

@@ -1,5 +1,7 @@
 """`effects`: what a change in a variable does to the predictions, as a number."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Any, Literal

@@ -1,5 +1,7 @@
 """`profile`: check the request, run it, label it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Literal
 

@@ -1,5 +1,7 @@
 """`refit`: a model with its own uncertainty."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any

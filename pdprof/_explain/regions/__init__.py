@@ -1,5 +1,7 @@
 """`regions`: where a variable's effect differs."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 

@@ -1,5 +1,7 @@
 """`weak_spots`."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Literal
 
@@ -53,7 +55,8 @@ def weak_spots(
         The columns that rules may use. Default: the model's inputs, or for predictions given as values, all columns
         that have no other role.
     kind : {"bias", "loss"}, default "bias"
-        Look for rows whose predictions are too high or too low, or for rows with a higher `loss` than the others.
+        Look for rows whose predictions are too high or too low, or for rows with a higher loss than the others.
+        Only the second takes `loss`.
     {loss}
     top : int, default 5
         The most spots for each prediction.
