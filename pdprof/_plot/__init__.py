@@ -32,6 +32,7 @@ def plot(
     height: float | None = None,
     aspect: float = 1.35,
     xscale: Literal["auto", "linear", "log"] = "auto",
+    limits: Literal["rows", "all"] = "rows",
     ratio: bool = False,
     max_curves: int = 100,
     top: int | None = None,
@@ -40,6 +41,7 @@ def plot(
     xlabel: str | None = None,
     ylabel: str | None = None,
     legend: bool = True,
+    letters: bool = False,
     width: float | None = None,
 ) -> "Figure":
     """Draw any result: profiles, clusters, regions, a joint profile, interactions, calibration or contributions.
@@ -103,8 +105,9 @@ def plot(
 
     options = PlotOptions(
         ax=ax, hue=hue, col_wrap=col_wrap, sharex=sharex, sharey=sharey, palette=palette, height=height, aspect=aspect,
-        xscale=xscale, ratio=ratio, max_curves=max_curves, top=top, order=order, labels=Labels.of(labels),
-        xlabel=xlabel, ylabel=ylabel, legend=legend, width=width, is_strict=True,
+        xscale=xscale, limits=limits, ratio=ratio, max_curves=max_curves, top=top, order=order, labels=Labels.of(labels),
+        xlabel=xlabel, ylabel=ylabel, legend=legend, letters=letters, width=width,
+        is_strict=True,
     )  # fmt: skip
     return draw_any(result, options)
 
@@ -124,6 +127,7 @@ def plot_effects(
     xlabel: str | None = None,
     ylabel: str | None = None,
     legend: bool = True,
+    letters: bool = False,
     width: float | None = None,
 ) -> "Figure":
     """Draw a table from `effects`: a row for each contrast, with its estimate and any interval.
@@ -158,7 +162,7 @@ def plot_effects(
 
     options = PlotOptions(
         ax=ax, hue=hue, col_wrap=col_wrap, sharex=sharex, palette=palette, height=height,
-        order=order, labels=Labels.of(labels), xlabel=xlabel, ylabel=ylabel, legend=legend, width=width,
+        order=order, labels=Labels.of(labels), xlabel=xlabel, ylabel=ylabel, legend=legend, letters=letters, width=width,
     )  # fmt: skip
     with drawing(options):
         return draw_effects(table, options)
@@ -212,6 +216,7 @@ def plot_fit(
     labels: Names = None,
     ylabel: str | None = None,
     legend: bool = True,
+    letters: bool = False,
     width: float | None = None,
 ) -> "Figure":
     """Draw observed against predicted values, and return the matplotlib Figure.
@@ -235,7 +240,7 @@ def plot_fit(
 
     options = PlotOptions(
         ax=ax, col_wrap=col_wrap, sharey=sharey, palette=palette, height=height, labels=Labels.of(labels),
-        ylabel=ylabel, legend=legend, width=width,
+        ylabel=ylabel, legend=legend, letters=letters, width=width,
     )  # fmt: skip
     paired = pair_up(data, pred, target, weights=weights, by=by, exposure=exposure, features=features, output=output)
     with drawing(options):

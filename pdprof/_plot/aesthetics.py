@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import seaborn as sns
 import xarray as xr
-from matplotlib.artist import Artist
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
@@ -16,6 +15,7 @@ from matplotlib.typing import ColorType
 
 from pdprof._errors import listing
 from pdprof._plot.canvas import Canvas
+from pdprof._plot.legend_layout import Entries
 from pdprof._plot.naming import dimension_name, labels_along
 from pdprof._plot.options import PlotOptions
 from pdprof._plot.page import is_themed
@@ -142,7 +142,7 @@ class Aesthetics:
     def marker(self, where: Where) -> str:
         return _MARKERS[self._variant(where)]
 
-    def entries(self, names: dict[str, list[str]], lines: bool, markers: bool) -> list[tuple[Artist, str]]:
+    def entries(self, names: dict[str, list[str]], lines: bool, markers: bool) -> Entries:
         """For the legend; `names` holds the labels along each dimension."""
         return [
             (self.handle({dim: index}, dim == self.hue, lines, markers), name)

@@ -9,17 +9,17 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.typing import ColorType
 
 from pdprof._plot.aesthetics import Aesthetics, Style, Where, combinations
 from pdprof._plot.canvas import Canvas
 from pdprof._plot.curves import isolated
 from pdprof._plot.legend_layout import Entries, note
+from pdprof._plot.limits import notes_on_limits
 from pdprof._plot.naming import names_along, title
 from pdprof._plot.options import PANEL_OPTIONS, PlotOptions
 from pdprof._plot.scales import AxisScale
 from pdprof._plot.sharing import drawn_on, set_up_x
-from pdprof._plot.strip import GREY, draw_strip, make_room, strip_handle, strip_inches
+from pdprof._plot.strip import GREY, draw_strip, make_room, strip_inches
 from pdprof._plot.text import LITERAL, foreground, marker_size, wrapped
 from pdprof._plot.wording import band_name, weight_name
 from pdprof._result.band import with_own_bands
@@ -61,7 +61,7 @@ class _BinSeries:
 
 
 def draw_calibration(ds: xr.Dataset, options: PlotOptions) -> Figure:
-    options.check_used_by("a calibration", *PANEL_OPTIONS, "hue", "ratio")
+    options.check_used_by("a calibration", *PANEL_OPTIONS, "hue", "limits", "ratio")
     require(ds, "actual", "expected", *(["ratio"] if options.ratio else []))
     ds = with_own_bands(_with_bins(ds))
     compared = [str(dim) for dim in ds["expected"].dims if dim not in ("output", "group", "bin")]
@@ -83,11 +83,11 @@ def draw_calibration(ds: xr.Dataset, options: PlotOptions) -> Figure:
         chart.draw(ax, drawn[ax], inches)
         drawn_on(ax).series += len(aesthetics.palette)
         canvas.title(ax, title(ds, where, options.labels))
-    for axes in canvas.panels_sharing_y:
-        chart.set_limits(axes, [series for ax in axes for series in drawn[ax]])
+    are_cut = [chart.set_limits(axes, [bins for ax in axes for bins in drawn[ax]]) for axes in canvas.panels_sharing_y]
     canvas.label_rows(chart.value_name())
     aesthetics.add_colour_bar(canvas, ds)
-    canvas.legend([*chart.entries(), (strip_handle(), weight_name(ds.attrs, options.labels))])
+    notes = notes_on_limits(False, ["wide intervals"] if any(are_cut) else [])
+    canvas.legend([*chart.entries(), note(f"bars: {weight_name(ds.attrs, options.labels)}"), *notes])
     return canvas.figure
 
 
@@ -146,33 +146,38 @@ class _Chart:
         name = self.options.labels("actual")
         return f"{name} ({band_name(self.ds.attrs.get('ci'), units, '')})" if "actual_lower" in self.ds else name
 
+    def series_entries(self, lines: bool) -> Entries:
+        """An entry for each series, and a note on their dots; or, for a single series, an entry for its dots."""
+        if self.aesthetics.hue is None:
+            return [(self.aesthetics.handle({}, True, lines=False, markers=True), self.actual_name())]
+        named = self.aesthetics.entries(self.names(), lines=lines, markers=True)
+        return [*named, note(f"dots: {self.options.labels(self.actual_name())}")]
+
     def names(self) -> dict[str, list[str]]:
         return {dim: names_along(self.ds, dim, self.options.labels) for dim in self.aesthetics.listed}
 
-    def set_limits(self, axes: list[Axes], series: list[_BinSeries]) -> None:
-        """An interval that rests on a few rows may run off the panel, rather than flatten everything else."""
+    def set_limits(self, axes: list[Axes], series: list[_BinSeries]) -> bool:
+        """Say whether an interval runs off the panel, as one of a few rows may, rather than flatten the rest."""
         points = np.concatenate([[bins.actual, bins.expected] for bins in series], axis=None)
         ends = np.concatenate([points, *([bins.lower, bins.upper] for bins in series)], axis=None)
         if not np.isfinite(points).any():
-            return
+            return False
         widths = np.concatenate([bins.upper - bins.lower for bins in series])
         usual = weighted_quantiles(
             np.nan_to_num(widths), np.concatenate([bins.weight for bins in series]), np.array(0.75)
         )
         reach = max(_HEADROOM * (np.nanmax(points) - np.nanmin(points)), usual)
+        reach = np.inf if self.options.limits == "all" else reach
         low, high = max(np.nanmin(ends), np.nanmin(points) - reach), min(np.nanmax(ends), np.nanmax(points) + reach)
         margin = 0.04 * (high - low) or 0.05 * abs(high) or 0.05
         for ax in axes:
             ax.set_ylim(low - margin, high + margin)
+        return bool(np.nanmin(ends) < low - margin or np.nanmax(ends) > high + margin)
 
 
 def _draw_actual(ax: Axes, x: Array, series: _BinSeries, style: Style) -> None:
     ax.vlines(x, series.lower, series.upper, color=style.colour, linewidth=1, alpha=0.7, zorder=2)
     ax.plot(x, series.actual, color=style.colour, marker=style.marker, markersize=marker_size(), linestyle="", zorder=4)
-
-
-def _dot(colour: ColorType) -> Line2D:
-    return Line2D([], [], color=colour, marker="o", markersize=marker_size(), linestyle="")
 
 
 class _Reliability(_Chart):
@@ -194,12 +199,7 @@ class _Reliability(_Chart):
         ax.set_xlabel(wrapped("mean predicted probability", inches - 0.3), **LITERAL)
 
     def entries(self) -> Entries:
-        dot = _dot(foreground()) if self.aesthetics.hue else self.aesthetics.handle({}, True, lines=False, markers=True)
-        return [
-            *self.aesthetics.entries(self.names(), lines=True, markers=True),
-            (dot, self.actual_name()),
-            (Line2D([], [], color=GREY, linewidth=1), "perfect calibration"),
-        ]
+        return [*self.series_entries(lines=True), note("grey line: perfect calibration")]
 
 
 class _AlongBins(_Chart):
@@ -262,19 +262,14 @@ class _AlongBins(_Chart):
         ax.hlines(series.expected[alone], *ends, color=style.colour, linestyle=style.dashes, zorder=3)
 
     def entries(self) -> Entries:
-        actual = (_dot(foreground()), self.actual_name())
+        actual = (Line2D([], [], color=foreground(), marker="o", ms=marker_size(), linestyle=""), self.actual_name())
         if self.aesthetics.hue is None:
-            actual = (
-                actual
-                if self.shares_actual
-                else (self.aesthetics.handle({}, True, lines=False, markers=True), self.actual_name())
-            )
-            return [actual, (self.aesthetics.handle({}, True, lines=True, markers=False), "expected")]
+            expected = (self.aesthetics.handle({}, True, lines=True, markers=False), "expected")
+            return [*([actual] if self.shares_actual else self.series_entries(lines=False)), expected]
+        lines = note(f"lines: {self.options.labels('expected')}")
         if self.shares_actual:
-            named = self.aesthetics.entries(self.names(), lines=True, markers=False)
-            return [actual, *((handle, f"expected, {name}") for handle, name in named)]
-        named = self.aesthetics.entries(self.names(), lines=True, markers=True)
-        return [*named, actual, (Line2D([], [], color=foreground()), "expected")]
+            return [actual, *self.aesthetics.entries(self.names(), lines=True, markers=False), lines]
+        return [*self.series_entries(lines=True), lines]
 
 
 class _Ratios(_AlongBins):
@@ -291,7 +286,4 @@ class _Ratios(_AlongBins):
         ax.axhline(1, color=GREY, linewidth=1, zorder=1)
 
     def entries(self) -> Entries:
-        if self.aesthetics.hue is None:
-            return [(self.aesthetics.handle({}, True, lines=False, markers=True), self.actual_name())]
-        named = self.aesthetics.entries(self.names(), lines=False, markers=True)
-        return [*named, note(f"dots: {self.options.labels(self.actual_name())}")]
+        return self.series_entries(lines=False)

@@ -1,6 +1,7 @@
 """The figure and its panels, new or the user's own."""
 
 import math
+import string
 from functools import partial
 
 import matplotlib as mpl
@@ -12,11 +13,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from pdprof._plot.legend_layout import Entries, legend_above_axes, legend_above_figure
+from pdprof._plot.legend_layout import Entries, legend_above_axes, legend_of_figure
 from pdprof._plot.options import MARGIN, MM_PER_INCH, PlotOptions
 from pdprof._plot.page import Figure
 from pdprof._plot.sharing import keep_on_page, side_by_side
-from pdprof._plot.text import LITERAL, points, wrapped
+from pdprof._plot.text import LITERAL, points, text_inches, wrapped
 from pdprof._stats.arrays import Array
 
 MOST_PANELS = 120
@@ -35,6 +36,9 @@ class Canvas:
             self._borrow(options.axes, len(sizes))
         else:
             self._lay_out(sizes, options, sharey)
+        if options.letters:
+            for index, ax in enumerate(self.axes):
+                ax.set_title(f"({_letter(index)})", loc="left", fontsize="medium", fontweight="bold")
         if not options.offscreen and "inline" in mpl.get_backend():
             self.figure._ipython_display_ = partial(_show_once, self.figure)  # type: ignore[attr-defined]
 
@@ -65,7 +69,8 @@ class Canvas:
         rows = len(heights)
         pad = 0.1 * min(points("medium") / 10, 1) ** 2  # so that no x label passes for a title
         layout = ConstrainedLayoutEngine(h_pad=pad if rows > 1 else None)
-        size = (widths.sum() + MARGIN, heights.sum() + 0.12 * (rows - 1))
+        lettering = rows * 1.5 * points("medium") / 72 if options.letters else 0
+        size = (widths.sum() + MARGIN, heights.sum() + 0.12 * (rows - 1) + lettering)
         make = Figure if options.offscreen else partial(plt.figure, FigureClass=Figure)
         self.figure = make(figsize=size, layout=layout)
         grid = self.figure.subplots(rows, columns, squeeze=False, sharey=sharey, width_ratios=widths.tolist())
@@ -92,9 +97,13 @@ class Canvas:
         for ax in self._leftmost:
             ax.set_ylabel(self.value_label(text, inches), **LITERAL)
 
-    def title(self, ax: Axes, text: str) -> None:
+    def title(self, ax: Axes, text: str, inches: float | None = None) -> None:
+        """Wrapped to `inches`, or else to the panel, and clear of its letter."""
+        inches = self.sizes[self.axes.index(ax)][0] - 0.2 if inches is None else inches
+        if self.options.letters:
+            inches -= 3.5 * text_inches(ax.get_title("left"), "medium")
         if text:
-            ax.set_title(wrapped(text, self.sizes[self.axes.index(ax)][0] - 0.2), fontsize="medium", **LITERAL)
+            ax.set_title(wrapped(text, inches), fontsize="medium", **LITERAL)
 
     def colour_bar(self, colours: ScalarMappable, beside: list[Axes], label: str) -> Colorbar:
         rows = sum(ax in self._leftmost for ax in beside)
@@ -107,11 +116,21 @@ class Canvas:
         """Above the panels, where it covers nothing. It comes last, when every label is in place."""
         keep_on_page(self.axes if self.borrowed else [])
         if entries and self.options.legend:
-            entries = [(handle, self.options.labels(text)) for handle, text in entries]
+            entries = [(handle, self._text_of(text, is_note=handle is None)) for handle, text in entries]
             if self.borrowed:
                 legend_above_axes(self.axes, entries)
             else:
-                legend_above_figure(self.figure, entries, grow=True)
+                legend_of_figure(self.figure, entries, grow=True)
+
+    def _text_of(self, entry: str, is_note: bool) -> str:
+        """The user's own text for an entry, as it was typed. Otherwise a note starts with a capital."""
+        text = self.options.labels(entry)
+        return text[:1].upper() + text[1:] if is_note and text == entry else text
+
+
+def _letter(index: int) -> str:
+    """From a to z, and then from aa."""
+    return (_letter(index // 26 - 1) if index >= 26 else "") + string.ascii_lowercase[index % 26]
 
 
 def check_panels(count: int) -> None:

@@ -208,6 +208,5 @@ def finish(canvas: Canvas, titles: list[str], xlabels: list[str]) -> None:
         ax.xaxis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10]))
         ax.ticklabel_format(axis="x", useOffset=False)
         ax.set_xlabel(wrapped(xlabel, room + 2 * min(sides)), **LITERAL)
-        if heading:
-            ax.set_title(wrapped(heading, room + min(sides)), fontsize="medium", **LITERAL)
+        canvas.title(ax, heading, room if canvas.options.letters else room + min(sides))
     canvas.label_rows("")

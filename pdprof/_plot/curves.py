@@ -3,17 +3,16 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.lines import Line2D
 
 from pdprof._plot.aesthetics import Style
 from pdprof._plot.scales import AxisScale
-from pdprof._plot.text import foreground, marker_size
+from pdprof._plot.text import marker_size
 from pdprof._stats.arrays import Array
 
 FADED, BAND = 0.3, 0.2
+HAIRLINE = "hairline: no grid points"
 _THIN: dict[str, Any] = {"linewidth": 0.6, "alpha": 0.45}
 
 
@@ -65,7 +64,3 @@ def isolated(values: Array) -> Array:
     """Which values have only NaN beside them, so that no line shows them."""
     known = np.pad(~np.isnan(values), 1)
     return np.asarray(known[1:-1] & ~known[:-2] & ~known[2:])
-
-
-def stretch_entry() -> tuple[Artist, str]:
-    return Line2D([], [], color=foreground(), **_THIN), "hairline: no grid points"

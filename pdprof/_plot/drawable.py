@@ -22,6 +22,7 @@ class Drawable:
     ds: xr.Dataset  # with a `yhat` in any case, and without whatever is not on its scale
     lift: str  # what was added to the accumulated profile, if anything
     lost_band: bool  # arithmetic has parted some curve from its band
+    is_one_case: bool  # `yhat` is just one individual curve
 
 
 def drawable(ds: xr.Dataset) -> Drawable:
@@ -36,11 +37,12 @@ def drawable(ds: xr.Dataset) -> Drawable:
         widened = {name: ds[name].variable.set_dims(("row", *ds[name].dims)) for name in names if name in ds.variables}
         coords = [name for name in widened if name in ds.coords]
         ds = ds.drop_vars([*widened, "row"], errors="ignore").assign(widened).set_coords(coords)
+    is_one_case = "yhat" not in ds and ds.sizes["row"] == 1
     if "yhat" not in ds:
         ds = ds.assign(yhat=_mean_of_curves(ds))
     if ds.attrs.get("scale") == "link" or is_centred(ds):
         ds = ds.drop_vars(["observed", "predicted"], errors="ignore")
-    return Drawable(*_lifted(ds), lost_band)
+    return Drawable(*_lifted(ds), lost_band, is_one_case)
 
 
 def _with_own_bands(ds: xr.Dataset) -> tuple[xr.Dataset, bool]:

@@ -57,7 +57,11 @@ def draw_estimates(
         _draw_panel(ax, rows, names, panel, aesthetics, as_bars)
         ax.set_xlabel(wrapped(axis.name if options.xlabel is None else str(options.xlabel), room), **LITERAL)
         facet = {dim: index for dim, index in panel.items() if dim != "metric"}
-        canvas.title(ax, ", ".join(filter(None, [rows.heading, title(ds, facet, options.labels)])))
+        canvas.title(
+            ax,
+            ", ".join(filter(None, [rows.heading, title(ds, facet, options.labels)])),
+            room if options.letters else None,
+        )
         ax.autoscale(axis="x")
     limits = [limit for ax in canvas.axes for limit in ax.get_xlim()]
     for ax, room in zip(canvas.axes, rooms, strict=True):

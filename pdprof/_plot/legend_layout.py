@@ -1,4 +1,4 @@
-"""Place a legend above the panels, in as few lines as fit."""
+"""Place a legend above the panels, in as few lines as fit, and a note in small type on the other marks."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,20 +16,30 @@ from matplotlib.transforms import offset_copy
 from pdprof._plot.sharing import drawn_on, lower_top, side_by_side
 from pdprof._plot.text import LITERAL, points, text_inches, wrapped
 
-Entries = list[tuple[Artist, str]]
+Handle = Artist | tuple[Artist, ...]  # several are drawn one over another
+Entries = list[tuple[Handle | None, str]]
+
+_SMALLEST_TYPE = 7  # points
+_OURS = "_pdprof"  # the label of a legend or note that a later call may replace
 
 
-def note(text: str) -> tuple[Artist, str]:
-    """An entry without a mark."""
-    return Line2D([], [], linestyle="none"), text
+def note(text: str) -> tuple[None, str]:
+    """An entry without a symbol, which becomes a sentence of the note."""
+    return None, text
 
 
-def legend_above_figure(figure: Figure, entries: Entries, grow: bool) -> Legend:
+def legend_of_figure(figure: Figure, entries: Entries, grow: bool) -> None:
+    """The legend above all panels, and the note beneath them."""
     width, height = figure.get_size_inches()
-    legend, inches = _legend(partial(figure.legend, loc="outside upper center"), entries, width - 0.1)
+    if keyed := _keyed(entries):
+        legend, inches = _legend(partial(figure.legend, loc="outside upper center"), keyed, width - 0.1)
+        legend.set_label(_OURS)
+        height += inches
+    if text := _note(entries, width - 0.15):
+        figure.supxlabel(text, x=0.01, ha="left", fontsize=_note_size(), label=_OURS, **LITERAL)
+        height += _note_inches(text) + 0.08
     if grow:
-        figure.set_size_inches(width, height + inches)
-    return legend
+        figure.set_size_inches(width, height)
 
 
 def legend_above_axes(axes: list[Axes], entries: Entries) -> None:
@@ -38,23 +48,55 @@ def legend_above_axes(axes: list[Axes], entries: Entries) -> None:
     drawn = drawn_on(first)
     drawn.entries = list({(text, _colour(mark)): (mark, text) for mark, text in drawn.entries + entries}.values())
     engine = figure.get_layout_engine()
-    if len(axes) > 1 and set(axes) == set(figure.axes) and isinstance(engine, ConstrainedLayoutEngine):
-        for legend in [legend for legend in figure.legends if legend.get_label() == __name__]:
-            legend.remove()
-        legend_above_figure(figure, drawn.entries, grow=False).set_label(__name__)
+    is_whole_figure = len(axes) > 1 and set(axes) == set(figure.axes) and isinstance(engine, ConstrainedLayoutEngine)
+    has_users_label = any(
+        text.get_text() == figure.get_supxlabel() and text.get_label() != _OURS for text in figure.texts
+    )
+    for earlier in [artist for artist in (*figure.legends, *first.texts) if artist.get_label() == _OURS]:
+        if is_whole_figure or earlier.axes is first:
+            earlier.remove()
+    if is_whole_figure and not has_users_label:
+        legend_of_figure(figure, drawn.entries, grow=False)
         return
     # A layout engine would squeeze the panels to make room for a legend that is wider than its own.
     beneath = [ax for ax in axes if side_by_side(ax, first)] if engine is None else [first]
     room = (max(ax.bbox.x1 for ax in beneath) - first.bbox.x0) / figure.dpi
-    title = 1.4 * points("medium") * max(len(ax.get_title().splitlines()) for ax in beneath)
-    corner = offset_copy(first.transAxes, figure, y=title, units="points")
-    place = partial(first.legend, loc="lower left", bbox_to_anchor=(0, 1), bbox_transform=corner)
-    inches = _legend(place, drawn.entries, room)[1]
+    titles = [ax.get_title(side) for ax in beneath for side in ("center", "left")]
+    title = 1.4 * points("medium") * max(len(text.splitlines()) for text in titles) / 72
+    inches = 0.0
+    if text := _note(drawn.entries, room - 0.1):
+        first.annotate(
+            text, (0, 1), (4, 72 * title + 4), xycoords="axes fraction", textcoords="offset points", va="bottom",
+            fontsize=_note_size(), label=_OURS, **LITERAL,
+        )  # fmt: skip
+        inches += _note_inches(text)
+    if keyed := _keyed(drawn.entries):
+        corner = offset_copy(first.transAxes, figure, y=title + inches)
+        place = partial(first.legend, loc="lower left", bbox_to_anchor=(0, 1), bbox_transform=corner)
+        inches += _legend(place, keyed, room)[1]
     for ax in beneath:
         lower_top(ax, inches)
 
 
-def _colour(mark: Artist) -> str:
+def _keyed(entries: Entries) -> Entries:
+    return [(handle, text) for handle, text in entries if handle is not None]
+
+
+def _note(entries: Entries, room: float) -> str:
+    sentences = dict.fromkeys(text.removesuffix(".") + "." for handle, text in entries if handle is None and text)
+    return wrapped(" ".join(sentences), 0.92 * room, _note_size())  # small type runs wider on a screen
+
+
+def _note_size() -> float:
+    return max(points("x-small"), _SMALLEST_TYPE)
+
+
+def _note_inches(text: str) -> float:
+    return 1.25 * _note_size() * len(text.splitlines()) / 72
+
+
+def _colour(handle: Handle | None) -> str:
+    mark = handle[-1] if isinstance(handle, tuple) else handle
     if isinstance(mark, Line2D):
         return str(mark.get_color())
     return str(mark.get_facecolor()) if isinstance(mark, Patch) else ""

@@ -12,9 +12,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.typing import ColorType
 
-from pdprof._inputs.rows import sample_positions
 from pdprof._plot.aesthetics import Aesthetics, Where, combinations
 from pdprof._plot.curves import draw_band, draw_curve
+from pdprof._plot.limits import mark_onward
 from pdprof._plot.scales import AxisScale
 from pdprof._plot.sharing import AT_MISSING
 from pdprof._plot.strip import GREY, draw_weights
@@ -24,6 +24,9 @@ from pdprof._stats.arrays import Array, divide
 
 LOW_SUPPORT = 0.5
 NO_DIFFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
+MOST_CASES = 10  # up to so many individual curves, each one's own value gets a large mark
+OWN_VALUES = "_own values"  # the label of those marks
+CASE_SIZE = 7.5  # points
 _MOST_OUTLINED = 4
 
 
@@ -40,10 +43,17 @@ class Marks:
     def _series(self, name: str) -> list[Where]:
         return list(combinations(self.profile, [dim for dim in self.aesthetics.dims if dim in self.profile[name].dims]))
 
+    def _dodge(self, where: Where) -> float:
+        """How far a series stands beside its level. Individual curves that several series share stand on it."""
+        series = self._series("yhat")
+        if not self.scale.categorical or where not in series:
+            return 0.0
+        return (series.index(where) - (len(series) - 1) / 2) * min(0.16, 0.7 / len(series))
+
     def curves(self) -> None:
         series = self._series("yhat")
-        for index, where in enumerate(series):
-            dodge = (index - (len(series) - 1) / 2) * min(0.16, 0.7 / len(series)) if self.scale.categorical else 0.0
+        for where in series:
+            dodge = self._dodge(where)
             x, y, style = self.scale.positions + dodge, self._value("yhat", where), self.aesthetics.style_of(where)
             trusted = np.ones(len(x), bool)
             if "support" in self.profile and "kind" in self.profile.coords and self._value("kind", where) == "partial":
@@ -58,25 +68,37 @@ class Marks:
                     color=style.colour, markersize=marker_size(), zorder=3, label=AT_MISSING,
                 )  # fmt: skip
 
+    def onward(self) -> bool:
+        """Mark where the curves go on past the view, and say whether any does."""
+        curves = [(self._value("yhat", where), self.aesthetics.colour(where)) for where in self._series("yhat")]
+        return sum(mark_onward(self.ax, self.scale, *curve) for curve in curves) > 0
+
     def no_difference(self) -> None:
         level = self.profile.attrs.get(ZERO_ATTR, 0.0)
         if np.isfinite(level):
             self.ax.axhline(level, zorder=1, **NO_DIFFERENCE)
 
-    def individual(self, most: int) -> None:
+    def individual(self, rows: Array, are_cases: bool) -> None:
+        """The curves of these rows, each with a dot at its own value. That of a case stands out."""
         series, x = self._series("ice"), self.scale.positions
-        rows = sample_positions(
-            self.profile.sizes["row"], curves_per_series(self.profile, self.aesthetics, most), seed=0
-        )
         opacity = float(np.clip(2.2 / np.sqrt(len(rows) * len(series)), 0.15, 0.8))
-        row_places = self.scale.locate(self.profile["row_value"].values[rows])
-        row_places[(row_places < x.min()) | (row_places > x.max())] = np.nan
+        values = self.profile["row_value"].values[rows]
+        places = self.scale.locate(values)
+        if not are_cases:
+            low, high = self.scale.unflat(np.array(self.scale.span))
+            places[(places < low) | (places > high)] = np.nan
         for where in series:
             curves, colour = self._value("ice", where)[rows], self._row_colours(rows, where)
-            lines = list(np.stack(np.broadcast_arrays(x, curves), axis=-1))
+            lines = list(np.stack(np.broadcast_arrays(x + self._dodge(where), curves), axis=-1))
             self.ax.add_collection(LineCollection(lines, colors=colour, linewidths=0.7, alpha=opacity, zorder=1.5))
-            dots = self._value("row_prediction", where)[rows]
-            self.ax.scatter(row_places, dots, s=9, color=colour, alpha=min(2 * opacity, 0.9), linewidths=0, zorder=1.6)
+            at, own = places + self._dodge(where), self._value("row_prediction", where)[rows]
+            if not are_cases:
+                self.ax.scatter(at, own, s=9, color=colour, alpha=min(2 * opacity, 0.9), linewidths=0, zorder=1.6)
+                continue
+            at[pd.isna(values) & np.isnan(at)] = self.scale.missing_at
+            edges = [foreground() if ink == GREY else ink for ink in colour]
+            size = marker_size(CASE_SIZE) ** 2
+            self.ax.scatter(at, own, size, "white", edgecolors=edges, linewidths=1.3, zorder=4, label=OWN_VALUES)
 
     def _row_colours(self, rows: Array, where: Where) -> list[ColorType]:
         if self.aesthetics.hue == "group" and "row_group" in self.profile.coords:

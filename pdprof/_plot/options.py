@@ -16,10 +16,10 @@ MM_PER_INCH = 25.4
 MARGIN = 0.4  # inches beside the panels, for the y axis's label
 _WIDTHS = (40, 2000)  # mm
 _NARROWEST_PANEL = 40  # mm
-_FOR_ALL_FIGURES = ("ax", "palette", "labels", "legend", "width")
+_FOR_ALL_FIGURES = ("ax", "palette", "labels", "legend", "letters", "width")
 _FOR_SOME_FIGURES = (
-    "hue", "col_wrap", "sharex", "sharey", "height", "aspect", "xscale", "ratio", "max_curves", "top", "order",
-    "xlabel", "ylabel",
+    "hue", "col_wrap", "sharex", "sharey", "height", "aspect", "xscale", "limits", "ratio", "max_curves", "top",
+    "order", "xlabel", "ylabel",
 )  # fmt: skip
 #: What every figure takes whose panels have the values on their y axes.
 PANEL_OPTIONS = ("col_wrap", "sharey", "height", "aspect", "order", "ylabel")
@@ -36,6 +36,7 @@ class PlotOptions:
     height: float | None = None
     aspect: float = 1.35
     xscale: str = "auto"
+    limits: str = "rows"
     ratio: bool = False
     max_curves: int = 100
     top: int | None = None  # how many contributions get a row
@@ -45,17 +46,19 @@ class PlotOptions:
     xlabel: str | None = None
     ylabel: str | None = None
     legend: bool = True
+    letters: bool = False
     width: float | None = None  # of the whole figure, in mm
     is_strict: bool = False  # refuse the options that the figure has no use for
 
     def __post_init__(self) -> None:
         check_choice("xscale", self.xscale, ("auto", "linear", "log"))
+        check_choice("limits", self.limits, ("rows", "all"))
         check_count("max_curves", self.max_curves)
         if self.top is not None:
             check_count("top", self.top)
         if self.col_wrap is not None:
             check_count("col_wrap", self.col_wrap)
-        for name in ("legend", "ratio"):
+        for name in ("legend", "letters", "ratio"):
             if not isinstance(getattr(self, name), bool | np.bool_):
                 raise TypeError(f"{name}={getattr(self, name)!r} must be True or False.")
         if isinstance(self.ax, Iterable):  # it may be one that can be read only once, such as axes.flat

@@ -1,24 +1,27 @@
 """The figure of one-variable profiles."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import seaborn as sns
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pdprof._inputs.rows import sample_positions
 from pdprof._plot.aesthetics import Aesthetics, Where, combinations, kinds_of, with_column_as_dimension
 from pdprof._plot.canvas import Canvas, check_panels
 from pdprof._plot.drawable import drawable, within_regions
 from pdprof._plot.legend import legend_entries
-from pdprof._plot.marks import Marks, total_by_point
+from pdprof._plot.limits import following_rows, notes_on_limits, set_y_limits, stop_at_view
+from pdprof._plot.marks import MOST_CASES, OWN_VALUES, Marks, curves_per_series, total_by_point
 from pdprof._plot.naming import title
 from pdprof._plot.options import PANEL_OPTIONS, PlotOptions
 from pdprof._plot.ordering import given_order
 from pdprof._plot.scales import AxisScale, check_log_is_used
-from pdprof._plot.sharing import drawn_on, set_up_x
+from pdprof._plot.sharing import AT_MISSING, drawn_on, set_up_x
 from pdprof._plot.strip import make_room
 from pdprof._result.importance import importance
 from pdprof._result.quantity import value_name
@@ -26,8 +29,7 @@ from pdprof._result.reading import grid_dim, is_categorical, one_variable, open_
 from pdprof._result.transformed import ZERO_ATTR
 from pdprof._stats.arrays import Array
 
-_VAST = 1.0  # of the curves' range: a band that reaches further past them runs off the axis
-_BAND_ROOM = 0.15  # of that range: the most room that is left beside the rest
+_LIGHT = 0.25  # of the median weight of a point: a mean of fewer rows may lie off the panel
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,18 @@ class _ProfilePanel:
     profile: xr.Dataset
     where: Where
     scale: AxisScale
+    rows: Array  # the positions of the individual curves to draw
+    has_cases: bool  # those are few, and each one's own value is to stand out
 
     @property
     def with_missing(self) -> bool:
+        if self.has_cases and pd.isna(self.profile["row_value"].values).any():
+            return True
         return "yhat_missing" in self.profile and bool(np.isfinite(self.profile["yhat_missing"]).any())
 
 
 def draw_profiles(ds: xr.Dataset, options: PlotOptions) -> Figure:
-    options.check_used_by("profiles", *PANEL_OPTIONS, "hue", "xscale", "max_curves")
+    options.check_used_by("profiles", *PANEL_OPTIONS, "hue", "xscale", "limits", "max_curves")
     shown = drawable(with_column_as_dimension(open_profile(ds, "plot()"), options.hue))
     ds = shown.ds
     dims = [str(dim) for dim in ds["yhat"].dims if dim not in ("variable", grid_dim(ds))]
@@ -53,15 +59,22 @@ def draw_profiles(ds: xr.Dataset, options: PlotOptions) -> Figure:
     check_log_is_used(options.xscale, [panel.scale for panel in panels])
     sizes = [panel.scale.size(*options.panel_size(len(panels)), panel.with_missing) for panel in panels]
     canvas = Canvas(sizes, options, options.share_values)
+    drawn, values = {}, {}
     for ax, panel, (width, _) in zip(canvas.axes, panels, canvas.sizes, strict=True):
-        _draw_panel(ax, panel, width, aesthetics, options)
+        drawn[ax] = _draw_panel(ax, panel, width, aesthetics)
+        values[ax] = _values_in_view(panel, drawn[ax].scale)
         canvas.title(ax, title(ds, panel.where, options.labels))
+    cut_off = []
     for axes in canvas.panels_sharing_y:
-        _set_y_limits(axes, [panels[canvas.axes.index(ax)].profile for ax in axes])
+        pooled = {name: np.concatenate([values[ax][name] for ax in axes]) for name in values[axes[0]]}
+        firm = pooled.pop("curves")
+        cut_off += set_y_limits(axes, firm, pooled if options.limits == "rows" else None)
+    goes_on = sum(marks.onward() for marks in drawn.values()) > 0
     name = value_name(ds, options.labels, is_effect=kinds_of(ds) == ["accumulated"] and not shown.lift)
     canvas.label_rows(f"computed from {name}" if shown.lost_band and "lower" not in ds else name)
     aesthetics.add_colour_bar(canvas, ds)
-    canvas.legend(legend_entries(shown, aesthetics, [panel.scale for panel in panels], options))
+    entries = legend_entries(shown, aesthetics, [marks.scale for marks in drawn.values()], options)
+    canvas.legend(entries + notes_on_limits(goes_on, cut_off))
     return canvas.figure
 
 
@@ -69,56 +82,78 @@ def _panels(ds: xr.Dataset, name: str, aesthetics: Aesthetics, options: PlotOpti
     profile = one_variable(ds, name).isel(variable=0)
     if name != "variable" and (levels := given_order(options, name)):
         profile = profile.isel(grid=levels)
+    count, most = ds.sizes["row"] if "ice" in ds else 0, options.max_curves
+    most = curves_per_series(ds, aesthetics, most) if count else most
+    scale = _scale(profile, name, options, has_all_curves=0 < count <= most)
+    profile = within_regions(profile, scale)
+    panels = []
+    for where in combinations(ds, aesthetics.facets):
+        part = with_own_rows(profile.isel(where))
+        rows = sample_positions(part.sizes["row"], most, seed=0) if count else np.arange(0)
+        panels.append(_ProfilePanel(part, where, scale, rows, has_cases=0 < count <= MOST_CASES))
+    return panels
+
+
+def _scale(profile: xr.Dataset, name: str, options: PlotOptions, has_all_curves: bool) -> AxisScale:
+    """Unless the individual curves are a sample, each one's own value is in view."""
     weight = total_by_point(profile, "weight") if "weight" in profile else None
     scale = AxisScale.of(name, profile["grid"].values, is_categorical(profile), options.xscale, weight)
     scale = scale.named(profile["grid"].attrs, options.labels, is_zoned="timezone" in profile.coords)
-    profile = within_regions(profile, scale)
-    return [
-        _ProfilePanel(with_own_rows(profile.isel(where)), where, scale) for where in combinations(ds, aesthetics.facets)
-    ]
+    if scale.categorical:
+        return scale
+    cases = scale.locate(profile["row_value"].values) if has_all_curves else np.zeros(0)
+    cases = cases[np.isfinite(cases) & ((cases > 0) | (not scale.is_log))]
+    if 0 < len(cases) <= MOST_CASES:  # a new case may lie beyond the grid
+        scale = replace(scale, reach=(cases.min(), cases.max()))
+    if weight is None or options.limits == "all":
+        return scale
+    by_group = np.nan_to_num(profile["weight"].transpose(..., "grid").values.reshape(-1, len(weight)))
+    return following_rows(scale, by_group, cases, has_all_rows="group" in profile.dims or "group" not in profile.coords)
 
 
-def _draw_panel(ax: Axes, panel: _ProfilePanel, width: float, aesthetics: Aesthetics, options: PlotOptions) -> None:
+def _draw_panel(ax: Axes, panel: _ProfilePanel, width: float, aesthetics: Aesthetics) -> Marks:
     profile = panel.profile
     if "weight" in profile:
         make_room(ax)
     marks = Marks(ax, profile, set_up_x(ax, panel.scale, width, panel.with_missing), aesthetics)
+    earlier = {*ax.lines, *ax.collections}
     marks.curves()
-    if "versus" in profile.attrs:
-        marks.no_difference()
-    if "ice" in profile and profile.sizes["row"]:
-        marks.individual(options.max_curves)
+    if len(panel.rows):
+        marks.individual(panel.rows, panel.has_cases)
     if "observed" in profile:
         marks.observed()
+    if drawn_on(ax).with_missing and not marks.scale.in_view[-1]:
+        added = {*ax.lines, *ax.collections} - earlier
+        stop_at_view(ax, marks.scale, [mark for mark in added if mark.get_label() not in (AT_MISSING, OWN_VALUES)])
+    if "versus" in profile.attrs:
+        marks.no_difference()
     if "weight" in profile:
         marks.strip()
     drawn_on(ax).series += len(aesthetics.palette)
     sns.despine(ax=ax)
+    return marks
 
 
-def _set_y_limits(axes: list[Axes], drawn: list[xr.Dataset]) -> None:
-    def values(*names: str) -> Array:
-        every = np.concatenate(
-            [[], *(profile[name].values.ravel() for profile in drawn for name in names if name in profile)]
-        )
-        return np.asarray(every[np.isfinite(every)])
+def _values_in_view(panel: _ProfilePanel, scale: AxisScale) -> dict[str, Array]:
+    """Under "curves", all that the y axis must show. The rest may run off it, and are named for a note that says so."""
+    profile = panel.profile.isel(grid=scale.in_view)
+    is_sample = "ice" in profile and len(panel.rows) < profile.sizes["row"]
+    profile = profile.isel(row=panel.rows) if "ice" in profile else profile
+    is_light = xr.DataArray(False)
+    if "observed_weight" in profile and not scale.categorical and (weight := profile["observed_weight"]).any():
+        is_light = weight < _LIGHT * weight.where(weight > 0).median()
 
-    for ax in axes:
-        ax.autoscale(axis="y")
-    limits = [limit for ax in axes for limit in ax.get_ylim()]
-    low, high = min(limits), max(limits)
-    lines, bands = values("yhat", "yhat_missing", "observed", "predicted"), values("lower", "upper")
-    if lines.size and bands.size and "ice" not in drawn[0]:
-        # A band that rests on two or three rows can be vast, and must not flatten the curves.
-        usual = np.quantile(bands, [0.05, 0.95], method="nearest")
-        if "versus" in drawn[0].attrs and np.isfinite(level := drawn[0].attrs.get(ZERO_ATTR, 0.0)):
-            lines = np.append(lines, level)
-        least, most = min(lines.min(), usual[0]), max(lines.max(), usual[1])
-        reach = most - least or np.inf
-        within = np.append(bands[(bands >= least - _VAST * reach) & (bands <= most + _VAST * reach)], [least, most])
-        low, high = max(low, within.min() - _BAND_ROOM * reach), min(high, within.max() + _BAND_ROOM * reach)
-    for ax in axes:
-        ax.set_ylim(low, high, auto=None)
+    def values(*names: str, where: xr.DataArray | bool = True) -> Array:
+        return np.concatenate([[], *(profile[name].where(where).values.ravel() for name in names if name in profile)])
+
+    level = [profile.attrs.get(ZERO_ATTR, 0.0)] if "versus" in profile.attrs else []
+    firm = values("yhat", "yhat_missing", *([] if is_sample else ["ice", "row_prediction"]))
+    return {
+        "curves": np.concatenate([firm, level, values("observed", "predicted", where=~is_light)]),
+        "wide bands": values("lower", "upper"),
+        "some individual curves": values(*(["ice"] if is_sample else [])),
+        "means of few rows": values("observed", "predicted", where=is_light),
+    }
 
 
 def _most_important_first(ds: xr.Dataset) -> list[str]:

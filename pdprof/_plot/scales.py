@@ -17,7 +17,8 @@ from pdprof._result.labels import as_number, as_text
 from pdprof._result.user_labels import Labels
 from pdprof._stats.arrays import Array
 
-LONG_STRETCH = 0.15  # of the axis
+LONG_STRETCH = 0.15  # of the grid
+_LONG_IN_VIEW = 0.25  # of the part of it that is shown
 _SQUEEZED = 0.15  # of the axis, for the middle 80% of the rows
 _SMALLEST_TYPE = 4  # points
 _SLANT = 35  # degrees
@@ -35,7 +36,8 @@ class AxisScale:
     is_log: bool = False  # a true log scale, which never turns linear
     units: str = ""
     level_names: tuple[str, ...] = ()  # by position; other results on the same axes may add to them
-    reach: tuple[float, ...] = ()  # the positions of other results on the same axes
+    reach: tuple[float, ...] = ()  # further positions to show: those of cases, and of other results on the same axes
+    view: tuple[float, float] | None = None  # the positions to show, if not all of the grid
 
     DIVIDER: ClassVar[str] = "_before missing"
 
@@ -73,10 +75,14 @@ class AxisScale:
             return self.after_levels(list(earlier.level_names)) if self.categorical else self
         unit = self.unit and (earlier.unit or self.unit)
         positions = as_number(self.values) / unit[1] if unit else self.positions
-        reach = (*earlier.reach, *earlier.positions[[0, -1]])
+        factor = self.unit[1] / unit[1] if self.unit and unit else 1.0
+        view = self.view and (factor * self.view[0], factor * self.view[1])
+        reach = (*earlier.reach, *(earlier.view or earlier.positions[[0, -1]]), *np.multiply(self.reach, factor))
         if self.is_log:
             _check_positive(earlier.name, np.array(reach))
-        return replace(self, positions=positions, unit=unit, linear_within=earlier.linear_within, reach=reach)
+        return replace(
+            self, positions=positions, unit=unit, linear_within=earlier.linear_within, reach=reach, view=view
+        )
 
     def after_levels(self, earlier: list[str]) -> Self:
         """Levels that are on the axis keep their places, and new ones follow."""
@@ -109,17 +115,23 @@ class AxisScale:
 
     @property
     def span(self) -> tuple[float, float]:
-        """The first and last point, in flat units, pulled apart if they are one."""
-        ends = np.append(self.positions, self.reach)
+        """The ends of what is shown, in flat units, pulled apart if they are one."""
+        ends = np.append(self.view or self.positions, self.reach)
         low, high = self.flat(np.array([ends.min(), ends.max()]))
         room = 0.5 if self.categorical else 0.0 if high > low else max(abs(low) * 0.01, 0.5)
         return low - room, high + room
 
     @property
+    def in_view(self) -> Array:
+        """For each point, whether it is shown."""
+        (low, high), places = self.span, self.flat(self.positions)
+        return np.ones(len(places), bool) if self.view is None else np.asarray((places >= low) & (places <= high))
+
+    @property
     def edges(self) -> Array:
         """Of the cells around the points, in flat units."""
         flat = self.flat(self.positions)
-        low, high = replace(self, reach=()).span
+        low, high = replace(self, reach=(), view=None).span
         return np.concatenate([[low], (flat[1:] + flat[:-1]) / 2, [high]])
 
     @property
@@ -135,11 +147,14 @@ class AxisScale:
         if self.categorical or not len(steps):
             return np.zeros(len(steps), bool)
         usual = np.quantile(steps, 0.25, method="lower")
-        return np.asarray((steps > LONG_STRETCH * steps.sum()) & (steps > 3.5 * usual))
+        long = min(LONG_STRETCH * steps.sum(), _LONG_IN_VIEW * np.ptp(replace(self, reach=()).span))
+        return np.asarray((steps > long) & (steps > 3.5 * usual))
 
     @property
     def stretch_ends(self) -> Array:
-        return np.asarray(np.append(self.stretches, False) | np.append(False, self.stretches))
+        """For each point, whether it ends a long stretch that is wholly in view."""
+        shown = self.stretches & self.in_view[1:] & self.in_view[:-1]
+        return np.asarray(np.append(shown, False) | np.append(False, shown))
 
     def size(self, width: float, height: float, with_missing: bool = False) -> tuple[float, float]:
         """The inches that a panel needs for its level names."""
@@ -164,9 +179,10 @@ class AxisScale:
         """Set the axis up, and return the position set apart for "missing"."""
         axis: Axis = ax.xaxis if which == "x" else ax.yaxis
         low, high = self.span
-        room = 0.0 if self.categorical else margin * (high - low)
+        # A curve that goes on runs to the panel's edge.
+        before, after = self.in_view[[0, -1]] * (0.0 if self.categorical else margin * (high - low))
         missing_at = float(self.flat(self.missing_at))
-        end = high + room if not with_missing else missing_at + (0.5 if self.categorical else 0.09 * (high - low))
+        end = high + after if not with_missing else missing_at + (0.5 if self.categorical else 0.09 * (high - low))
         if self.is_log:
             getattr(ax, f"set_{which}scale")("log")
         elif self.linear_within is not None:
@@ -175,7 +191,7 @@ class AxisScale:
         if is_users_scale:
             getattr(ax, f"set_autoscale{which}_on")(True)
         else:
-            start, first, stop = self.unflat(np.array([low - room, low, end]))
+            start, first, stop = self.unflat(np.array([low - before, low, end]))
             # A positive grid keeps positive limits, so that the user can still switch to a log scale.
             getattr(ax, f"set_{which}lim")(max(start, first / 2) if first > 0 else start, stop)
         rotation = self._rotation(inches, with_missing) if self.categorical and which == "x" else 0
@@ -219,7 +235,7 @@ class AxisScale:
             axis.set_major_locator(locator)
             axis.set_major_formatter(mdates.ConciseDateFormatter(locator))
             return
-        widest = max(len(f"{value:.0f}") for value in self.positions[[0, -1]])
+        widest = max(len(f"{value:.0f}") for value in self.view or self.positions[[0, -1]])
         most = int(np.clip(inches / text_inches("0" * (min(widest, 7) + 3), "medium"), 2, 7))
         if not self._is_compressed:
             whole = self.values.dtype.kind in "iu"
@@ -261,6 +277,7 @@ def check_log_is_used(xscale: str, scales: Iterable[AxisScale]) -> None:
 
 
 def _log_threshold(numbers: Array, weight: Array | None) -> float | None:
+    """Where a compressed axis should turn linear; None if a linear one does not squeeze the rows."""
     weight = np.ones(len(numbers)) if weight is None else weight.astype(float)
     weight[weight.argmax()] = 0  # a heap of zeros needs no room
     if len(numbers) < 8 or not weight.sum() > 0:

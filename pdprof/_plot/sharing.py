@@ -24,7 +24,7 @@ class PanelContents:
     scale: AxisScale | None = None
     with_missing: bool = False
     series: int = 0
-    entries: list[tuple[Artist, str]] = field(default_factory=list)
+    entries: list[tuple[Artist | tuple[Artist, ...] | None, str]] = field(default_factory=list)
     rows: dict[str, str] = field(default_factory=dict)  # of effects, with their wrapped text
     headroom: float = 0  # the inches given up to a legend
 
@@ -80,6 +80,7 @@ def set_up_x(ax: Axes, scale: AxisScale, inches: float, with_missing: bool) -> A
     elif _is_in_use(ax, "x") or ax.get_xscale() != "linear":
         transform = ax.xaxis.get_transform()
         scale = replace(scale, linear_within=transform.linear_width if isinstance(transform, AsinhTransform) else None)
+        scale = replace(scale, view=None)  # the range is the user's affair
     with_missing |= earlier.with_missing
     for line in [line for line in ax.lines if line.get_label() == AxisScale.DIVIDER]:
         line.remove()

@@ -2,28 +2,19 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
-from matplotlib.path import Path
 from matplotlib.transforms import Bbox, ScaledTranslation, TransformedBbox, blended_transform_factory
 
 from pdprof._plot.scales import AxisScale
 from pdprof._plot.text import points
 from pdprof._stats.arrays import Array
 
-GREY, STRIP_OPACITY = "0.55", 0.5
+GREY, _OPACITY = "0.55", 0.5
 _BINS = 36
 
 
 def strip_inches() -> float:
     return 1.9 * points("medium") / 72
-
-
-def strip_handle() -> Line2D:
-    """A small histogram, which a legend's reader cannot take for a band."""
-    bars = Path([(-3, -1), (-3, 0), (-1, 0), (-1, 1.2), (1, 1.2), (1, -0.3), (3, -0.3), (3, -1), (-3, -1)], closed=True)
-    size = 2 * points("small")
-    return Line2D([], [], linestyle="none", marker=bars, markersize=size, color=GREY, alpha=STRIP_OPACITY, mew=0)
 
 
 def make_room(ax: Axes) -> None:
@@ -35,7 +26,7 @@ def draw_strip(ax: Axes, left: Array, right: Array, heights: Array) -> None:
     corners = np.column_stack([left, left, right, right]).ravel()
     tops = (np.outer(0.8 * heights / heights.max(), [0, 1, 1, 0]).ravel() - 1) * strip_inches()
     from_foot = ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)  # type: ignore[arg-type]
-    bars = Polygon(np.column_stack([corners, tops]), facecolor=GREY, alpha=STRIP_OPACITY, linewidth=0, in_layout=False)
+    bars = Polygon(np.column_stack([corners, tops]), facecolor=GREY, alpha=_OPACITY, linewidth=0, in_layout=False)
     bars.set_transform(blended_transform_factory(ax.transData, from_foot))
     ax.add_artist(bars)  # unlike add_patch, it leaves the limits alone
     bars.set_clip_path(None)
@@ -50,7 +41,7 @@ def draw_weights(ax: Axes, scale: AxisScale, weight: Array, is_continuous: bool)
         heights = np.diff(np.interp(edges, scale.edges, np.append(0, np.cumsum(weight))))
         left, right = edges[:-1], edges[1:]
     else:
-        centres, heights = scale.flat(scale.positions), weight
+        centres, heights = scale.flat(scale.positions)[scale.in_view], weight[scale.in_view]
         step = np.diff(centres).min(initial=high - low)
         half = 0.35 if scale.categorical else np.clip(0.4 * step, (high - low) / 200, (high - low) / 40)
         left, right = centres - half, centres + half

@@ -1,9 +1,10 @@
 import pytest
 import xarray as xr
+from matplotlib.patches import Rectangle
 
 import pdprof
 from tests.plain import ROOT, additive, close, interacting
-from tests.plot.looking import legend_of
+from tests.plot.looking import note_of
 from tests.result.built import with_errors
 
 ROWS = "95% pointwise, rows only, model fixed"
@@ -11,14 +12,13 @@ ROWS = "95% pointwise, rows only, model fixed"
 
 def test_a_band_says_what_it_is():
     refits = with_errors(uncertainty_source="100 refits").explain["x"]
-    assert "95% pointwise, 100 refits" in legend_of(refits.explain.center("first").explain.plot())
+    assert "Band: 95% pointwise, 100 refits." in note_of(refits.explain.center("first").explain.plot())
     joined = pdprof.compare({"forest": refits, "glm": with_errors().explain["x"]})
-    assert {"forest: 95% pointwise, 100 refits", "glm: 95% pointwise, delta method"} <= set(
-        legend_of(joined.explain.plot())
-    )
-    assert "95% pointwise, delta method" in legend_of(joined.sel(model="glm").explain.plot())
+    both = "Band of forest: 95% pointwise, 100 refits. Band of glm: 95% pointwise, delta method."
+    assert both in note_of(joined.explain.plot())
+    assert "Band: 95% pointwise, delta method." in note_of(joined.sel(model="glm").explain.plot())
     old = xr.load_dataset(ROOT / "tests" / "result" / "format_1.nc").explain["km/h"]
-    assert f"{old.attrs['ci']:.0%} pointwise, rows only, model fixed" in legend_of(old.explain.plot())
+    assert f"{old.attrs['ci']:.0%} pointwise, rows only, model fixed" in note_of(old.explain.plot())
 
 
 @pytest.mark.parametrize(
@@ -30,9 +30,8 @@ def test_a_band_is_left_out_after_arithmetic(frame, change):
         figure = change(a, b).explain.plot()
     assert not figure.axes[0].collections
     assert not figure.axes[0].patches
-    assert [text for text in legend_of(figure) if "95%" in text or "band" in text] == [
-        "band left out: the curve has changed since it was computed"
-    ]
+    assert "Band left out: the curve has changed since it was computed." in note_of(figure)
+    assert "95%" not in note_of(figure)
 
 
 def test_only_the_changed_curve_loses_its_band(frame):
@@ -41,4 +40,5 @@ def test_only_the_changed_curve_loses_its_band(frame):
         figure = pdprof.compare({"kept": ds, "doubled": ds * 2}).explain.plot()
     (band,) = figure.axes[0].collections
     close(band.get_paths()[0].vertices[:, 1].max(), ds.upper.max())
-    assert any(text.endswith(ROWS) for text in legend_of(figure))
+    assert ROWS in note_of(figure)
+    assert len(figure.legends[0].findobj(Rectangle)) == 1

@@ -6,7 +6,7 @@ import xarray as xr
 
 import pdprof
 from pdprof._result.band import with_checksum
-from tests.plot.looking import assert_readable, curves_of, legend_of
+from tests.plot.looking import assert_readable, curves_of, legend_of, note_of
 
 BOTH = {"glm": "flat", "gbm": "rate"}
 
@@ -34,7 +34,8 @@ def test_probabilities_get_a_reliability_chart(book):
     for line, name in zip(points_of(ax), BOTH, strict=True):
         np.testing.assert_allclose(line.get_data(), [ds.expected.sel(model=name), ds.actual.sel(model=name)])
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("mean predicted probability", "share of claimed")
-    assert legend_of(figure) == ["glm", "gbm", "actual (95%, rows only, model fixed)", "perfect calibration", "rows"]
+    assert legend_of(figure) == ["glm", "gbm"]
+    assert note_of(figure) == "Dots: actual (95%, rows only, model fixed). Grey line: perfect calibration. Bars: rows."
     assert_readable(figure)
 
 
@@ -47,7 +48,7 @@ def test_a_lift_chart_has_a_panel_for_each_group(book):
     np.testing.assert_allclose(
         np.array(ax.collections[-1].get_segments())[..., 1].T, [one.actual_lower, one.actual_upper]
     )
-    assert legend_of(figure)[-1] == "years"
+    assert "Lines: expected. Bars: years." in note_of(figure)
     assert_readable(figure)
     assert [ax.get_title() for ax in ds.explain.plot(hue="group").axes] == ["model: glm", "model: gbm"]
 
@@ -66,6 +67,8 @@ def test_rare_levels_do_not_flatten_the_rest(book):
     figure = ds.explain.plot()
     (ax,) = figure.axes
     assert ds.actual.max() < ax.get_ylim()[1] < ds.actual_upper.max() / 2
+    assert "Cut off: wide intervals." in note_of(figure)
+    assert ds.explain.plot(limits="all").axes[0].get_ylim()[1] > ds.actual_upper.max()
     assert [label.get_text() for label in ax.get_xticklabels()] == sorted(book.region.unique())
     assert np.isnan(curves_of(ax)[0].get_ydata()).all()  # no line joins levels
     assert_readable(figure)
@@ -88,7 +91,8 @@ def test_a_second_result_on_the_same_axes_has_its_own_colour(book, var):
         ds.explain.plot(ax=ax, labels={"actual": name})
     for marks in (points_of(ax), curves_of(ax)):
         assert len({str(line.get_color()) for line in marks}) == 2
-    assert {text.split(" (")[0] for text in legend_of(figure)} == {"early", "late", "expected", "years"}
+    assert {text.split(" (")[0] for text in legend_of(figure)} == {"early", "late", "expected"}
+    assert note_of(figure).count("Bars: years.") == 1
 
 
 def test_other_bins_are_not_drawn_on_the_same_axis(book):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 import pdprof
-from tests.plot.looking import assert_readable, label_of, legend_of, ticks_of
+from tests.plot.looking import assert_readable, label_of, note_of, ticks_of
 from tests.result.saving import through_netcdf
 
 # Every mean is 1, so the first case's contributions are 8, -6, 2 and 1, from a baseline of 3.5.
@@ -37,7 +37,7 @@ def test_a_waterfall_steps_from_the_baseline_to_the_prediction(ds):
     assert numbers_of(ax) == ["3.50", "+8.00", "-6.00", "+3.00", "8.50"]
     assert_allclose([bar.get_xy()[[0, 2], 0] for bar in ax.patches], [[3.5, 11.5], [11.5, 5.5], [5.5, 8.5]])
     assert ax.get_title() == "the first loan"
-    assert "baseline: mean prediction of 6 reference rows" in legend_of(figure)
+    assert "Baseline: mean prediction of 6 reference rows." in note_of(figure)
 
 
 def test_variables_that_were_selected_away_still_add_up(ds, tmp_path):
@@ -62,8 +62,8 @@ def test_a_log_link_gives_factors_and_responses_until_arithmetic():
 def test_sampling_error_is_shown_only_where_there_is_some(ds):
     sampled = ds.assign(se=ds.se + 0.1)
     assert numbers_of(sampled.sel(row=0).explain.plot().axes[0])[1] == "+8.00 ± 0.20"
-    assert "sampling error (95%): up to ±0.2" in legend_of(sampled.explain.plot())
-    assert not any("sampling" in text for text in legend_of(ds.explain.plot()))
+    assert "Sampling error (95%): up to ±0.2." in note_of(sampled.explain.plot())
+    assert "Sampling" not in note_of(ds.explain.plot())
 
 
 def test_a_beeswarm_is_darker_where_the_value_is_higher(ds):
@@ -84,7 +84,7 @@ def test_many_cases_are_thinned_alike_each_time_and_the_figure_says_so():
     dots = first.axes[0].collections[0].get_offsets()
     assert len(dots) == 2000
     assert_allclose(dots, second.axes[0].collections[0].get_offsets())
-    assert "dots: a random 2,000 of 3,000 cases" in legend_of(first)
+    assert "Dots: a random 2,000 of 3,000 cases." in note_of(first)
     assert numbers_of(first.axes[0])[:2] == ["4.00", "2.67"]
 
 

@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 
 import pdprof
 from tests.plain import close
-from tests.plot.looking import assert_readable, curves_of, label_of, legend_of, ticks_of
+from tests.plot.looking import assert_readable, curves_of, label_of, legend_of, note_of, ticks_of
 
 CONTRASTS = [("temp", "72 → 85"), ("town", "Lund vs Oslo"), ("town", "$Bergen_$ vs Oslo")]
 ROWS = [": ".join(row) for row in CONTRASTS]
@@ -36,7 +36,7 @@ def test_models_get_colours_and_groups_get_panels():
     table = table_of(sex=["f", "m"], model=["glm", "gbm"])
     figure = table.explain.plot_effects(width=175)
     assert [ax.get_title() for ax in figure.axes] == ["sex: f", "sex: m"]
-    assert legend_of(figure) == ["glm", "gbm", "lines: 90%, 5 folds"]
+    assert (legend_of(figure), note_of(figure)) == (["glm", "gbm"], "Lines: 90%, 5 folds.")
     assert drawn(figure.axes[0]) == [dict(zip(ROWS, values, strict=True)) for values in ([1, 2, 3], [4, 5, 6])]
     ends = [segment[:, 0] for segment in figure.axes[1].collections[1].get_segments()]
     close(ends, table[["lower", "upper"]].tail(3))
@@ -52,7 +52,7 @@ def test_ratios_have_a_log_axis_with_a_line_at_one():
     (ax,) = figure.axes
     assert (ax.get_xscale(), ax.lines[0].get_xdata()[0]) == ("log", 1)
     assert label_of(ax.xaxis) == "ratio of predicted ozone, after / before, over that for f"
-    assert legend_of(figure) == ["sex: m", "lines: 90%, rows only, model fixed"]
+    assert (legend_of(figure), note_of(figure)) == (["sex: m"], "Lines: 90%, rows only, model fixed.")
     assert_readable(figure)
 
 
@@ -70,7 +70,7 @@ def test_a_table_from_a_csv_file(compare, scale):
     table = pd.read_csv(io.StringIO(table_of(compare, sex=["f", "m"]).to_csv()))
     figure = table.explain.plot_effects()
     assert figure.axes[0].get_xscale() == scale
-    assert legend_of(figure) == ["sex: f", "sex: m", "lines: interval, source not recorded"]
+    assert (legend_of(figure), note_of(figure)) == (["sex: f", "sex: m"], "Lines: interval, source not recorded.")
     with pytest.raises(ValueError, match="differences or ratios"):
         table.drop(columns="after").explain.plot_effects()
 
@@ -106,10 +106,7 @@ def test_tables_that_cannot_be_drawn_as_they_are():
 def test_each_model_names_the_source_of_its_interval():
     table = table_of(model=["glm", "gbm"])
     table.attrs["uncertainty_sources"] = {"glm": "delta method", "gbm": "5 folds"}
-    assert legend_of(table[::-1].explain.plot_effects())[2:] == [
-        "lines of gbm: 90%, 5 folds",
-        "lines of glm: 90%, delta method",
-    ]
+    assert note_of(table[::-1].explain.plot_effects()) == "Lines of gbm: 90%, 5 folds. Lines of glm: 90%, delta method."
 
 
 def test_a_regressions_slope_and_band_from_the_data_to_the_figure(frame):
@@ -121,4 +118,4 @@ def test_a_regressions_slope_and_band_from_the_data_to_the_figure(frame):
     figure = ds.explain.plot()
     corners = figure.axes[0].collections[0].get_paths()[0].vertices
     close(np.unique(corners[:, 1]), [0, *fit.conf_int().loc["x"]], 1e-5)
-    assert "95% pointwise, delta method" in legend_of(figure)
+    assert "95% pointwise, delta method" in note_of(figure)

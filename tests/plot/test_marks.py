@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.plain import close
-from tests.plot.looking import curves_of, label_of, legend_of
+from tests.plot.looking import curves_of, label_of, legend_of, note_of
 
 
 def profile_of(x, model=lambda d: d.x, **options):
@@ -17,7 +17,7 @@ def test_no_solid_line_crosses_a_long_stretch():
     assert hairline.get_linewidth() < solid.get_linewidth() / 2
     close(solid.get_xdata()[-3:], [2, np.nan, 5])
     assert solid.get_markevery()[-3:] == [True, False, True]
-    assert "hairline: no grid points" in legend_of(figure)
+    assert "Hairline: no grid points." in note_of(figure)
     assert len(profile_of([0, 1, 2]).explain.plot().axes[0].lines) == 1
 
 
@@ -63,7 +63,7 @@ def test_many_ordered_outputs_get_a_colour_bar_by_value():
     figure = profile_of([1, 2], lambda d: pd.DataFrame({t: d.x / t for t in times})).explain.plot()
     panel, bar = figure.axes
     assert bar.get_ylim() == (1, 100)
-    assert len(legend_of(figure)) == 2
+    assert legend_of(figure) == []
     close([curves_of(panel)[i].get_color() for i in (18, 19)], mpl.colormaps["viridis"]([18 / 99, 1.0]), 0.03)
 
 

@@ -10,7 +10,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 
 from pdprof._result.describing import described
 from tests.plain import additive, close, interacting
-from tests.plot.looking import assert_readable, curves_of, label_of, legend_of, ticks_of
+from tests.plot.looking import assert_readable, curves_of, label_of, legend_of, note_of, ticks_of
 from tests.result.built import with_errors
 
 
@@ -132,3 +132,35 @@ def test_a_level_named_for_one_variable_is_renamed_in_a_regions_rule(frame):
     labels = {("g", "u"): "urban", ("other", "v"): "?", ("sex", 0): "female", ("sex", 1): "male", "sex": "Sex"}
     names = {text.split(" (")[0] for text in legend_of(ds.explain.plot(labels=labels))[:3]}
     assert names == {"g = urban, Sex = female", "g = urban, Sex = male", "g = v"}
+
+
+def test_letters_stand_clear_of_titles(frame):
+    figure = frame.explain.calibration("x", "z", by="level").explain.plot(letters=True, width=85)
+    assert [ax.get_title("left") for ax in figure.axes] == ["(a)", "(b)", "(c)", "(d)"]
+    assert_readable(figure)
+    titles = [text for text in figure.axes[0].get_children() if isinstance(text, mpl.text.Text) and text.get_text()]
+    letter, title = (text.get_window_extent() for text in titles)
+    assert not letter.overlaps(title)
+
+
+def test_each_model_has_one_entry_that_shows_its_band(ds):
+    figure = ds.explain.plot()
+    assert legend_of(figure) == ["a", "b"]
+    bands = [patch.get_facecolor()[:3] for patch in figure.legends[0].findobj(mpl.patches.Rectangle)]
+    assert bands == [line.get_color() for line in curves_of(figure.axes[0])]
+    assert note_of(figure).startswith("Curves: partial dependence. Band: 95% pointwise, rows only, model fixed.")
+    assert note_of(ds.explain.plot(legend=False)) == ""
+
+
+def test_the_note_leaves_the_users_own_label_alone(ds):
+    figure, axes = plt.subplots(1, 3, figsize=(11, 3), layout="constrained")
+    figure.supxlabel("mine")
+    ds.explain.plot(ax=axes, labels={"bars: rows": r"pH and $\b$"})
+    figure.canvas.draw()
+    assert figure.get_supxlabel() == "mine"
+    assert r" pH and $\b$." in note_of(figure)
+
+
+def test_axes_cannot_be_laid_out_again(ds):
+    with pytest.raises(ValueError, match="height lays out a new figure"):
+        ds.explain.plot(ax=plt.subplots(3)[1], height=2)

@@ -8,7 +8,7 @@ import pytest
 import seaborn as sns
 
 from tests.plain import INPUTS, additive, close, interacting
-from tests.plot.looking import assert_readable, curves_of, legend_of
+from tests.plot.looking import assert_readable, curves_of, legend_of, note_of
 
 
 def test_panels_come_most_important_first_on_one_y_axis(frame):
@@ -46,10 +46,11 @@ def test_missing_bands_support_and_target_are_drawn(frame):
     assert gap.get_xdata()[0] > df.x.max()
     close(gap.get_ydata(), 7 + np.average(df.z, weights=df.w))
     assert lines[0].get_alpha() < 0.5
-    assert legend_of(figure) == [
-        "partial dependence", "90% pointwise, rows only, model fixed", "hairline: no grid points",
-        "faded: far from real rows", "mean observed", "mean predicted", "area of marks: w", "bars: w",
-    ]  # fmt: skip
+    assert legend_of(figure) == ["partial dependence", "mean observed", "mean predicted"]
+    assert note_of(figure) == (
+        "Band: 90% pointwise, rows only, model fixed. Hairline: no grid points. Faded: far from real rows. "
+        "Area of marks: w. Bars: w."
+    )
     assert_readable(figure)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from pdprof._plot import plot
 from tests.plain import close
-from tests.plot.looking import assert_readable, curves_of, label_of, legend_of, ticks_of
+from tests.plot.looking import assert_readable, curves_of, label_of, legend_of, note_of, ticks_of
 
 MODELS = {"near": lambda d: 3 * d.x + d.z, "far": lambda d: d.x + 2 * d.z}
 
@@ -52,7 +52,7 @@ def test_groups_get_rows_and_models_colours_in_any_form_of_the_table(df):
 def test_differences_are_drawn_against_zero(df):
     figure = plot(df.explain.validate(MODELS, "y", versus="model").head(1))
     assert list(figure.axes[0].lines[0].get_xdata()) == [0, 0]
-    assert "each value is minus that for near" in legend_of(figure)
+    assert note_of(figure) == "Each value is minus that for near."
 
 
 def test_scores(df):

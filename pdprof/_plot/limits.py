@@ -1,0 +1,120 @@
+"""Limits that follow the rows, so that a few far ones do not flatten the rest; and the marks for what lies beyond."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.path import Path
+from matplotlib.typing import ColorType
+
+from pdprof._plot.legend_layout import Entries, note
+from pdprof._plot.scales import AxisScale
+from pdprof._plot.text import marker_size
+from pdprof._stats.arrays import Array
+
+_TAIL = 0.03  # of the rows, at each end: the rest are the bulk
+_FAR = 0.75  # of the bulk's range: a point that is further from the bulk is left out of view
+_FEWEST_POINTS = 5  # a bulk on fewer is a set of levels, and has no range to speak of
+_ONWARD = 0.12  # of the range in view: room to show which way a curve goes on
+_ROOMY = 0.12  # of a linear axis: what the middle half of the rows must take, where a compressed one is at hand
+_VAST = 0.75  # of the curves' range: a mark that reaches further past them runs off the panel
+_ROOM = 0.07  # of that range, above and below
+
+
+def following_rows(scale: AxisScale, weights: Array, cases: Array, has_all_rows: bool) -> AxisScale:
+    """The scale with a view of the rows and of these `cases`. `weights` are by group and grid point.
+
+    If the weights are those of all rows, an end of the grid that has none was asked for, and stays in view.
+    """
+    if scale.categorical:
+        return scale
+    total, ends = weights.sum(axis=0), [0, -1]
+    kept = np.append(cases, scale.positions[ends][total[ends] == 0] if has_all_rows else [])
+    if scale.linear_within is not None:  # the far rows may have been all that called for a compressed axis
+        linear = _narrowed(replace(scale, linear_within=None), weights, kept)
+        if linear.view and np.ptp(linear.positions[_bulk(total, 0.25)]) >= _ROOMY * np.ptp(linear.span):
+            return linear
+    return _narrowed(scale, weights, kept)
+
+
+def _narrowed(scale: AxisScale, weights: Array, kept: Array) -> AxisScale:
+    places = scale.flat(scale.positions)
+    bulks = [_bulk(of_group, _TAIL) for of_group in weights if of_group.sum() > 0]
+    if not bulks or np.ptp(bulks) + 1 < _FEWEST_POINTS:
+        return scale
+    first, last = places[np.min(bulks)], places[np.max(bulks)]
+    near = places[(places >= first - _FAR * (last - first)) & (places <= last + _FAR * (last - first))]
+    near = np.append(near, scale.flat(kept))
+    room = _ONWARD * np.ptp(near)
+    low, high = near.min() - room, near.max() + room
+    if low <= places[0] and places[-1] <= high:
+        return scale
+    view = np.clip(scale.unflat(np.array([low, high])), scale.positions[0], scale.positions[-1])
+    return replace(scale, view=(float(view[0]), float(view[1])))
+
+
+def _bulk(weight: Array, tail: float) -> Array:
+    """The first and last grid point of all but the tails. A heap, such as one of zeros, counts as a plain point."""
+    if (weight > 0).sum() > 1:
+        weight = np.minimum(weight, np.sort(weight)[-2])
+    return np.asarray(np.searchsorted(np.cumsum(weight) / weight.sum(), [tail, 1 - tail]))
+
+
+def set_y_limits(axes: list[Axes], firm: Array, soft: Mapping[str, Array] | None) -> list[str]:
+    """Show all `firm` values and the usual `soft` ones, and return the names of the soft ones that are cut off.
+
+    With `soft` None, everything that was drawn is shown.
+    """
+    for ax in axes:
+        ax.autoscale(axis="y")
+    limits = [limit for ax in axes for limit in ax.get_ylim()]
+    low, high = min(limits), max(limits)
+    firm = firm[np.isfinite(firm)]
+    known = {name: values[np.isfinite(values)] for name, values in (soft or {}).items() if np.isfinite(values).any()}
+    if soft is not None and firm.size:
+        every = np.concatenate([firm, *known.values()])
+        usual = np.append(firm, np.quantile(every, [0.05, 0.95], method="nearest"))
+        reach = _VAST * np.ptp(usual) or np.inf
+        shown = every[(every >= usual.min() - reach) & (every <= usual.max() + reach)]
+        room = _ROOM * (np.ptp(shown) or abs(shown[0]) or 1)
+        low, high = max(low, shown.min() - room), min(high, shown.max() + room)
+    for ax in axes:
+        ax.set_ylim(low, high, auto=None)
+    return [name for name, values in known.items() if values.min() < low or values.max() > high]
+
+
+def mark_onward(ax: Axes, scale: AxisScale, y: Array, colour: ColorType) -> bool:
+    """Put an arrowhead where a curve leaves the panel at either end, once its limits are set; say if it does."""
+    places, inside = scale.flat(scale.positions), np.flatnonzero(scale.in_view)
+    bottom, top = sorted(ax.get_ylim())
+    is_marked = False
+    for last, beyond, edge in zip(inside[[0, -1]], inside[[0, -1]] + [-1, 1], scale.span, strict=True):
+        if not 0 <= beyond < len(y) or not np.isfinite(y[[last, beyond]]).all():
+            continue
+        run, rise = places[beyond] - places[last], y[beyond] - y[last]
+        share = (edge - places[last]) / run
+        if rise:
+            share = min(share, ((top if rise > 0 else bottom) - y[last]) / rise)
+        tail, tip = ((float(scale.unflat(places[last] + t * run)), y[last] + t * rise) for t in (share - 1e-6, share))
+        style = {"arrowstyle": "-|>", "color": colour, "linewidth": 0, "mutation_scale": marker_size(13)}
+        arrow = ax.annotate("", tip, tail, arrowprops=style | {"shrinkA": 0, "shrinkB": 0}, annotation_clip=False)
+        arrow.set_in_layout(False)
+        is_marked = True
+    return is_marked
+
+
+def stop_at_view(ax: Axes, scale: AxisScale, artists: list[Artist]) -> None:
+    """Keep curves that go on from running through the place that is set apart for "missing"."""
+    low, high = scale.span
+    left, right = scale.unflat(np.array([2 * low - high, high]))
+    view = Path([(left, 0), (right, 0), (right, 1), (left, 1), (left, 0)], closed=True)
+    for artist in artists:
+        artist.set_clip_path(view, ax.get_xaxis_transform())
+
+
+def notes_on_limits(goes_on: bool, cut_off: list[str], subject: str = "curve") -> Entries:
+    """What the limits leave out."""
+    notes: Entries = [note(f"arrow: the {subject} goes on to a few far rows")] if goes_on else []
+    return [*notes, note(f"cut off: {', '.join(dict.fromkeys(cut_off))}")] if cut_off else notes
