@@ -1,5 +1,7 @@
 """Figures. matplotlib and seaborn are slow to import, so the modules that draw are loaded on first use."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -7,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from pdprof._errors import warning_once
+from pdprof._plot.parameters import with_figure_parameters
 from pdprof._result.user_labels import Labels
 from pdprof._scores.correlation import corr_r
 from pdprof._scores.fit import pair_up
@@ -16,12 +19,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Names: TypeAlias = Mapping[Any, str] | None
+Names: TypeAlias = "Mapping[Any, str] | pd.Series[Any] | None"
 
 
 @warning_once
+@with_figure_parameters
 def plot(
-    result: "xr.Dataset | pd.DataFrame | pd.Series[Any] | xr.DataArray",
+    result: xr.Dataset | pd.DataFrame | pd.Series[Any] | xr.DataArray,
     *,
     ax: AxesLike = None,
     hue: str | None = None,
@@ -43,76 +47,105 @@ def plot(
     legend: bool = True,
     letters: bool = False,
     width: float | None = None,
-) -> "Figure":
-    """Draw any result: profiles, clusters, regions, a joint profile, interactions, calibration or contributions.
+) -> Figure:
+    """Draw any result of pdprof, a Dataset or a table.
 
-    Profiles get a panel per variable, most important first. An accumulated profile that shares axes
-    with predictions is lifted by ``baseline``. A band is drawn only while it belongs to its curve: after
-    arithmetic on the result it is left out, with a warning.
+    The figure follows from the result, also after you have selected from it or sorted it:
 
-    Contributions get a waterfall for each of up to four cases, and a beeswarm for more. One variable's
-    contributions to many cases are drawn against its values.
+    - `profile`, `regions`, `cluster`: a panel of curves for each variable, most important first.
+    - `joint_profile`: a surface, or lines where one variable has a few levels.
+    - `interactions`: a bar for each variable, and a matrix of the pairs.
+    - `calibration`: actual and expected values in each bin.
+    - `contributions`: a waterfall for each of up to four cases, and a beeswarm for more. One variable's contributions
+      to many cases are drawn against its values.
+    - `effects`, `weak_spots`: a row for each contrast or spot, with its interval.
+    - `validate`, `score`: a panel for each metric, and a row for each model or group.
+    - `permutation_importance`, `importance`, `diagnose`: a bar for each variable, with any verdict.
+
+    An option that the figure has no use for raises an error, which lists those that it takes.
 
     Parameters
     ----------
-    ax : matplotlib Axes, or an array of them
-        Where to draw, with one for each panel. What they already show stays in view.
-    hue : str
-        The dimension told apart by colour. A second one gets line styles, and any more get panels.
-        It may also be one of several columns of ``by``.
-    col_wrap : int
-        The most panels in a row.
-    sharey : bool
-    palette : seaborn palette, or dict of colours by label
-        Default: the theme's colours if one is set, else a palette for colour-blind readers.
-    height, aspect : float
-        Each panel's height in inches, and its width over its height.
-    xscale : {"auto", "linear", "log"}
-        "auto" gives a log scale to a variable whose tail would squeeze the rest into a corner. "log" gives one
-        to every numeric variable, whose grid must then be positive.
-    max_curves : int
-        The most individual curves drawn in a panel.
-    top : int
-        How many contributions get a row of their own, by default 10. The rest are pooled, if they are several.
-    order : list, or dict of lists
-        The variables, levels, models or groups to draw, in order. To order several of those, use a dict such
-        as ``{"variable": [...], "model": [...], "town": [...]}``.
-    labels : dict
-        Your own text for variables, levels, models, groups, the response or an entry of the legend. A key such as
-        ``("sex", 0)`` names a level of one variable only. Keys that the figure does not use are ignored.
-    ylabel : str
-        Names the y axis, or the colour bar of a surface.
-    legend : bool
-    width : float
-        The figure's width in millimetres, such as 85 or 175 for a journal. It also sets type of 7 points and up,
-        and colours that differ in grey.
+    result : Dataset, DataFrame, Series or DataArray
+        What a call of pdprof returned, or a part of it that keeps its labels, such as ``table.head()``.
+    {ax}
+    hue : str, optional
+        What is told apart by colour: "model", "group", "output", "kind", or one of several columns of ``by``. For
+        curves, a second dimension gets line styles. Any others get panels. Default: chosen from the result.
+    {col_wrap}
+    {sharex}
+    {sharey}
+    {palette}
+    {height}
+    aspect : float, default 1.35
+        Each panel's width over its height.
+    xscale : {"auto", "linear", "log"}, default "auto"
+        The axis of a numeric variable. "auto" compresses it where a heavy tail would squeeze most rows into a corner.
+        "log" gives every numeric variable a log axis, and raises an error unless all of its values are positive.
+    limits : {"rows", "all"}, default "rows"
+        With "rows", the axes of a profile follow the bulk of the rows, and an arrow marks a curve that goes on to a few
+        far ones. A vast band or interval may run off the panel. Levels, and cases that you chose, always stay in view.
+        "all" shows everything that was computed.
+    ratio : bool, default False
+        For a calibration, draw actual over expected, about a line at 1.
+    max_curves : int, default 100
+        The most individual curves in a panel. Any more are represented by a seeded sample.
+    top : int, optional
+        For contributions, how many variables get a row of their own. The rest are pooled. Default: ten.
+    {order}
+    {labels}
+    {xlabel}
+    {ylabel}
+    {legend}
+    {letters}
+    {width}
 
     Returns
     -------
-    matplotlib.figure.Figure
-        Unless it is your own, its ``savefig`` keeps text as text in PDF and SVG.
+    {figure}
+
+    See Also
+    --------
+    pdprof.plot_fit : Observed against predicted values.
+    pdprof.plot_corr : Correlations as a heat map.
+    pdprof.compare : Join results, to draw them together.
+    pdprof.to_frame : A result as a tidy table, for a figure of your own.
+
+    Notes
+    -----
+    An accumulated profile that shares its axes with predictions is lifted by ``baseline``. A band is drawn only while
+    it belongs to its curve: after arithmetic on the result it is left out, with a warning.
 
     Examples
     --------
-    >>> df = pd.DataFrame({"area": [30, 50, 70, 90]})
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"area": [30, 50, 70, 90], "rent": [350, 480, 720, 880]})
     >>> ds = df.explain.profile(lambda d: 10 * d.area, "area")
     >>> figure = ds.explain.plot(width=85, labels={"area": "Area (m²)"}, ylabel="Rent")
     >>> figure.axes[0].get_xlabel()
     'Area (m²)'
+
+    A table is drawn in the same way.
+
+    >>> scores = df.explain.score({"low": 9 * df.area, "high": 11 * df.area}, "rent")
+    >>> [ax.get_xlabel() for ax in scores[["r2", "rmse"]].explain.plot().axes]
+    ['R²', 'RMSE']
     """
     from pdprof._plot.options import PlotOptions
     from pdprof._plot.result import draw_any
 
     options = PlotOptions(
         ax=ax, hue=hue, col_wrap=col_wrap, sharex=sharex, sharey=sharey, palette=palette, height=height, aspect=aspect,
-        xscale=xscale, limits=limits, ratio=ratio, max_curves=max_curves, top=top, order=order, labels=Labels.of(labels),
-        xlabel=xlabel, ylabel=ylabel, legend=legend, letters=letters, width=width,
+        xscale=xscale, limits=limits, ratio=ratio, max_curves=max_curves, top=top, order=order,
+        labels=Labels.of(labels), xlabel=xlabel, ylabel=ylabel, legend=legend, letters=letters, width=width,
         is_strict=True,
     )  # fmt: skip
     return draw_any(result, options)
 
 
 @warning_once
+@with_figure_parameters
 def plot_effects(
     table: pd.DataFrame,
     *,
@@ -129,7 +162,7 @@ def plot_effects(
     legend: bool = True,
     letters: bool = False,
     width: float | None = None,
-) -> "Figure":
+) -> Figure:
     """Draw a table from `effects`: a row for each contrast, with its estimate and any interval.
 
     Rows come in the table's order, so filter and sort it first. Ratios get a log axis, with a line at 1.
@@ -137,23 +170,39 @@ def plot_effects(
     Parameters
     ----------
     table : DataFrame
-    hue : {"model", "group", "output"}
-        What is told apart by colour and marker. The rest get panels, or rows if they are many.
-    sharex : bool
-        Give all panels the same range.
-    xlabel : str
-        Names the axis of the estimates.
-
-    The other arguments are those of a result's ``.explain.plot``.
+        A result of `effects`, or some of its rows. It may have been saved as text and read back.
+    {ax}
+    hue : {"model", "group", "output"}, optional
+        What is told apart by colour and marker. The rest get panels, or rows if they are more than six. Default: the
+        first of the three that the table has several of.
+    {col_wrap}
+    {sharex}
+    {palette}
+    {height}
+    {order}
+    {labels}
+    {xlabel}
+    {ylabel}
+    {legend}
+    {letters}
+    {width}
 
     Returns
     -------
-    matplotlib.figure.Figure
+    {figure}
+
+    See Also
+    --------
+    pdprof.effects : Makes the table.
+    pdprof.plot : Draws any result, and the same figure for this one.
 
     Examples
     --------
-    >>> table = pd.DataFrame({"variable": "area", "contrast": ["+10"], "before": 500, "after": 600, "estimate": 100})
-    >>> table.explain.plot_effects().axes[0].get_xlabel()
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"area": [30, 50, 70, 90], "lift": [False, True, False, True]})
+    >>> table = df.explain.effects(lambda d: 10 * d.area + 80 * d.lift)
+    >>> table.sort_values("estimate").explain.plot_effects().axes[0].get_xlabel()
     'change in prediction'
     """
     from pdprof._plot.effects import draw_effects
@@ -162,13 +211,15 @@ def plot_effects(
 
     options = PlotOptions(
         ax=ax, hue=hue, col_wrap=col_wrap, sharex=sharex, palette=palette, height=height,
-        order=order, labels=Labels.of(labels), xlabel=xlabel, ylabel=ylabel, legend=legend, letters=letters, width=width,
+        order=order, labels=Labels.of(labels), xlabel=xlabel, ylabel=ylabel, legend=legend, letters=letters,
+        width=width,
     )  # fmt: skip
     with drawing(options):
         return draw_effects(table, options)
 
 
 @warning_once
+@with_figure_parameters
 def plot_corr(
     data: Data,
     x: Columns | None = None,
@@ -176,12 +227,49 @@ def plot_corr(
     *,
     method: Method = "pearson",
     weights: PerRow | None = None,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     palette: Any = None,
     labels: Names = None,
     width: float | None = None,
-) -> "Figure":
-    """Draw `corr_r` as a heat map, and return the matplotlib Figure. `labels` and `width` are those of `plot`."""
+) -> Figure:
+    """Draw the correlations between columns as a heat map.
+
+    The colours run from −1 to 1. Up to 14 columns, each cell also shows its number. A figure can name 150 columns.
+
+    Parameters
+    ----------
+    {data}
+    x : column label or list of labels, optional
+        The rows of the matrix. Default: all numeric and boolean columns.
+    y : column label or list of labels, optional
+        The columns of the matrix. Default: for one column in `x`, all the other numeric and boolean columns; for a
+        list, the same list.
+    {method}
+    {weights_no_model}
+    ax : matplotlib Axes, optional
+        Where to draw. Default: a new figure.
+    palette : str or matplotlib Colormap, optional
+        The colours of the cells. Default: from blue through white to red.
+    {labels}
+    {width}
+
+    Returns
+    -------
+    {figure}
+
+    See Also
+    --------
+    pdprof.corr_r : The same correlations as numbers.
+    pdprof.corr_test : With their intervals and p-values.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import pdprof
+    >>> df = pd.DataFrame({"a": [1, 2, 3, 4], "b": [1, 3, 2, 4]})
+    >>> [text.get_text() for text in df.explain.plot_corr().axes[0].texts]
+    ['1.00', '0.80', '0.80', '1.00']
+    """
     from pdprof._plot.matrices import draw_correlations
     from pdprof._plot.options import PlotOptions
     from pdprof._plot.page import print_style
@@ -198,9 +286,10 @@ def plot_corr(
 
 
 @warning_once
+@with_figure_parameters
 def plot_fit(
     data: Data,
-    pred: Any,
+    pred: object,
     target: PerRow | None = None,
     *,
     weights: PerRow | None = None,
@@ -218,18 +307,52 @@ def plot_fit(
     legend: bool = True,
     letters: bool = False,
     width: float | None = None,
-) -> "Figure":
-    """Draw observed against predicted values, and return the matplotlib Figure.
+) -> Figure:
+    """Draw observed against predicted values, with a panel for each prediction and group.
 
     r measures how near the points lie to the line of observed on predicted, and R² how near they lie to the
     identity line. The two lines are one exactly when ``bias_loss`` and ``scale_loss`` are 0.
 
-    Each prediction and group gets a panel. Past 3,000 rows, points give way to their density. Classes, counts and
-    other targets in which a few values take most rows are shown as the means of bins of rows.
-    The other arguments are those of `r2`, and of a result's ``.explain.plot``.
+    Past 3,000 rows, points give way to their density. Classes, counts and other targets in which a few values take
+    most rows are shown as the means of bins of rows.
+
+    Parameters
+    ----------
+    {data}
+    {pred}
+    {target}
+    {weights}
+    {by}
+    {exposure}
+    {features}
+    {output_scored}
+    {ax}
+    {col_wrap}
+    sharey : bool, default True
+        Give all panels of a new figure one range of observed values.
+    palette : seaborn palette, optional
+        Its first colour is for the points, and its second for the line of observed on predicted.
+    {height}
+    {labels}
+    ylabel : str, optional
+        The name of the axis of observed values.
+    {legend}
+    {letters}
+    {width}
+
+    Returns
+    -------
+    {figure}
+
+    See Also
+    --------
+    pdprof.score : The numbers behind the figure, and why R² falls short of r².
+    pdprof.calibration : The means of bins of rows, with intervals.
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pdprof
     >>> df = pd.DataFrame({"y": [1, 2, 3, 4, 5]})
     >>> df.explain.plot_fit(10 * df.y, "y").axes[0].get_title()
     'r = 1, R² = -444.5'

@@ -20,7 +20,7 @@ from pdprof._plot.profiles import draw_profiles
 from pdprof._plot.scores import SCORES, draw_scores
 from pdprof._plot.sharing import growing_limits
 from pdprof._plot.spots import draw_spots
-from pdprof._result.kinds import KIND_ATTR, ResultKind, result_kind
+from pdprof._result.kinds import ResultKind, is_result, result_kind
 from pdprof._result.older import with_by_columns_marked
 from pdprof._result.reading import opened
 
@@ -53,7 +53,7 @@ def draw_result(ds: xr.Dataset, options: PlotOptions) -> Figure:
 
 def draw_any(result: object, options: PlotOptions) -> Figure:
     if isinstance(result, xr.Dataset):
-        if KIND_ATTR not in result.attrs and result_kind(result).is_profile and not {"yhat", "ice"} & set(result):
+        if not is_result(result) and result_kind(result) is ResultKind.PROFILE:
             raise ValueError(f"This Dataset is no result of pdprof, or has lost its values. {_DRAWABLE}")
         return draw_result(opened(result), options)
     table = _as_table(result)
