@@ -98,9 +98,13 @@ class Batch(ABC):
 
     def dense(self, sweep: int) -> Array:
         """By (row, point, output)."""
-        length, size = len(self.frame), sweep_size(self.sweeps[sweep])
-        values = self.at(sweep, np.tile(np.arange(length), size), np.repeat(np.arange(size), length))
-        return values.reshape(size, length, -1).swapaxes(0, 1)
+        return self.columns(sweep, np.arange(sweep_size(self.sweeps[sweep])))
+
+    def columns(self, sweep: int, points: Array) -> Array:
+        """Some points of `dense`."""
+        length = len(self.frame)
+        values = self.at(sweep, np.tile(np.arange(length), len(points)), np.repeat(points, length))
+        return values.reshape(len(points), length, -1).swapaxes(0, 1)
 
     def shortcut_means(self, sweep: int | None, weights: Array, groups: Grouping) -> Means | None:
         """The means of `dense(sweep)`, or of `own`, if they can be had without those arrays."""
@@ -142,4 +146,10 @@ class SharedCurves:
 
     def means(self, weights: Array, groups: Grouping, spread: Spread) -> Means:
         shortcut = None if spread else self.batch.shortcut_means(self.sweep, weights, groups)
-        return shortcut or Means.of(self._dense, weights[:, None], groups, spread)
+        fitting = max(CHUNK_VALUES // (len(weights) * self.batch.model.width), 1)
+        if shortcut or spread or self.size <= 2 * fitting:
+            return shortcut or Means.of(self._dense, weights[:, None], groups, spread)
+        # A chunk for means alone may have more rows than can be held at all points.
+        runs = np.array_split(np.arange(self.size), -(-self.size // fitting))
+        means = [Means.of(self.batch.columns(self.sweep, run), weights[:, None], groups).mean for run in runs]
+        return Means.known(np.concatenate(means, axis=1), groups.sum(weights))

@@ -60,6 +60,12 @@ def delta_method(model: Predictor) -> Delta | None:
     return Delta(linearised, float(getattr(result, "df_resid_inference", result.df_resid)) if uses_t else np.inf)
 
 
+def coefficient_sets(result: Fitted) -> list[Array]:
+    """Those that a result predicts with: its own, and in a `Linearised` model also those a step away."""
+    params, predict = np.asarray(result.params, float), result.model.predict
+    return predict.around(params) if isinstance(predict, _PredictEach) else [params]
+
+
 def usable_covariance(result: Fitted) -> Array | None:
     """Of the coefficients that predictions depend on; None if the fit gives no interval."""
     try:
@@ -86,11 +92,11 @@ class _PredictEach:
     steps: Array
     predict: Predict
 
+    def around(self, params: Array) -> list[Array]:
+        return [params + step.reshape(params.shape, order="F") for step in self.steps]
+
     def __call__(self, params: Array, *arguments: object, **options: object) -> object:
-        params = np.asarray(params)
-        answers = [
-            self.predict(params + step.reshape(params.shape, order="F"), *arguments, **options) for step in self.steps
-        ]
+        answers = [self.predict(moved, *arguments, **options) for moved in self.around(np.asarray(params))]
         if not hasattr(answers[0], "predicted_values"):
             return np.column_stack(answers)
         answers[0].predicted_values = np.column_stack([answer.predicted_values for answer in answers])

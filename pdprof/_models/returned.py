@@ -35,7 +35,8 @@ def read_predictions(returned: Any, length: int | None = None) -> Returned:
             f"The model returned shape {returned.shape} for {length} rows. It must return one prediction for "
             f"each row: length {length}, or shape ({length}, outputs)."
         )
-    if type(returned) is np.ndarray and returned.dtype.kind in "biuf":
+    dtypes = set(returned.dtypes) if isinstance(returned, pd.DataFrame) else {returned.dtype}
+    if not np.ma.isMaskedArray(returned) and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes):
         return Returned(np.array(returned, dtype=float).reshape(length, -1), labels)
     table = pd.DataFrame(returned)
     for _, values in table.items():

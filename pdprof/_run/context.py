@@ -16,7 +16,7 @@ from pdprof._models.outputs import Outputs, as_offered, plainest
 from pdprof._partitions import Table
 from pdprof._run.bound_inputs import BoundInputs
 from pdprof._run.data_summary import DataSummary
-from pdprof._run.engines import choosers_for, engine_settings, engines_from
+from pdprof._run.engines import choosers_for, engine_settings
 
 
 class ResultSize(NamedTuple):
@@ -57,7 +57,7 @@ class Context:
         self, models: list[Predictor], sweeps: list[Sweep], predictions: int, means_only: bool = False
     ) -> list[Engine]:
         """For a model and its refits. `predictions` is for each of them."""
-        return engines_from(self._choosers(models, predictions), sweeps, means_only)
+        return [chooser.engine(sweeps, means_only) for chooser in self._choosers(models, predictions)]
 
     def _choosers(self, models: list[Predictor], predictions: int) -> list[EngineChooser]:
         asked, probe = self.bound.options.engine, self.summary.probe

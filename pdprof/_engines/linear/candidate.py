@@ -27,10 +27,13 @@ class LinearCandidate(Candidate):
 
     def curves(self, sweeps: list[Sweep], means_only: bool) -> LinearEngine:
         form, link = self._form, self._link
-        self.workload.check_worthwhile()
+        self.workload.check_worthwhile(1 / form.blocks)
         alone = [index for index, sweep in enumerate(sweeps) if not form.sources.partners(sweep)]
         along = dict(zip(alone, form.along(self.workload.probe, [sweeps[index] for index in alone]), strict=True))
-        return LinearEngine(self.workload.model, sweeps, form=form, link=link, along=along)
+        forms_no_curves = means_only and link is None and len(along) == len(sweeps)
+        return LinearEngine(
+            self.workload.model, sweeps, form=form, link=link, along=along, forms_no_curves=forms_no_curves
+        )
 
     def dependences(self, frame: pd.DataFrame, weights: Array, variables: list[list[Label]]) -> Dependences:
         return _AdditiveDependences(self._additive_batch(frame, variables), variables)

@@ -26,19 +26,24 @@ class LinearEngine(Engine):
     form: Form
     link: Inverse | None
     along: dict[int, Array]  # by sweep, for those without partners
+    forms_no_curves: bool = False
 
     def load(self, frame: pd.DataFrame) -> "LinearBatch":
         return LinearBatch(self, frame)
 
     def chunk_rows(self, points_per_row: int) -> int:
-        held = max(points_per_row * self.form.slopes.shape[1], self.form.sources.width)
+        points = 1 if self.forms_no_curves else points_per_row
+        held = max(points * self.form.slopes.shape[1], self.form.sources.width)
         return super().chunk_rows(held // self.model.width)
 
     def predictions(self, margins: Array) -> Array:
         """From (..., margin) to (..., output)."""
         values = margins.reshape(-1, margins.shape[-1])
         with np.errstate(all="ignore"):
-            values = self.model.select(self.link(values) if self.link else values)
+            if self.link:
+                by_block = self.link(values.reshape(-1, values.shape[1] // self.form.blocks))
+                values = by_block.reshape(-1, self.form.blocks * by_block.shape[1])
+            values = self.model.select(values)
         return values.reshape(*margins.shape[:-1], values.shape[1])
 
 
@@ -49,6 +54,7 @@ class LinearBatch(Batch):
         super().__init__(engine, frame)
         self.engine, self.form, self.plain = engine, engine.form, PredictBatch(engine, frame)
         self.design = self.form.design(frame)
+        self._last_rest: dict[int, Array] = {}
         with np.errstate(all="ignore"):
             self.margins = np.asarray(self.design @ self.form.slopes + self.form.intercept)
         size = np.nan_to_num(np.abs(self.margins).max(axis=1), nan=np.inf, posinf=np.inf)
@@ -83,8 +89,11 @@ class LinearBatch(Batch):
         return Means.known(self.engine.predictions(rest[:, None] + self.engine.along[sweep]), total)
 
     def _rest(self, sweep: int) -> Array:
-        with np.errstate(all="ignore"):
-            return np.asarray(self.margins - self.form.part(self.design, self.sweeps[sweep]))
+        """The margins without the sweep's part. Those of the last sweep are kept."""
+        if sweep not in self._last_rest:
+            with np.errstate(all="ignore"):
+                self._last_rest = {sweep: self.margins - self.form.part(self.design, self.sweeps[sweep])}
+        return self._last_rest[sweep]
 
     def _part(self, sweep: int, rows: Array, points: Array) -> Array:
         """With partners, it is worked out once for each point and each combination of their values."""

@@ -14,6 +14,7 @@ from pdprof._engines.columnwise import ColumnSources, Columnwise
 from pdprof._engines.predict import Change, changed_rows
 from pdprof._engines.trees.forest import as_floats
 from pdprof._inputs.frame import Label
+from pdprof._models.delta import coefficient_sets
 from pdprof._models.libraries.statsmodels_base import StatsmodelsAdapter, lineage_of
 from pdprof._models.libraries.statsmodels_columns import ArrayDesign, names_in
 from pdprof._stats.arrays import Array
@@ -29,6 +30,7 @@ class Form(ABC):
     slopes: Array  # by (column, margin)
     intercept: Array
     sources: ColumnSources
+    blocks: int = 1  # sets of coefficients, whose margins stand side by side: the delta method has many
 
     @abstractmethod
     def design(self, frame: pd.DataFrame) -> Array:
@@ -107,12 +109,13 @@ def _read_statsmodels(parts: Columnwise, adapter: StatsmodelsAdapter) -> Form:
     if not (adapter.facts.has_link or adapter.facts.is_identity):
         raise Unsupported(f"the link of {type(adapter.spec).__name__} is not known")
     inputs = _formula_inputs(adapter) if adapter.design is None else _array_inputs(adapter.terms, adapter.design)
-    params = np.asarray(adapter.model.params, float)[: len(inputs)].reshape(len(inputs), -1)
+    sets = [params[: len(inputs)].reshape(len(inputs), -1) for params in coefficient_sets(adapter.model)]
     if adapter.facts.classes is not None and "MultinomialModel" in lineage_of(adapter.model):
-        params = np.hstack([np.zeros((len(params), 1)), params])
+        sets = [np.hstack([np.zeros((len(inputs), 1)), params]) for params in sets]
+    params = np.hstack(sets)
     slopes = np.vstack([params, np.ones((len(adapter.shifts), params.shape[1]))])
     inputs += [frozenset([shift.label]) for shift in adapter.shifts.values()]
-    return _StatsmodelsForm(parts, slopes, np.zeros(slopes.shape[1]), ColumnSources(inputs))
+    return _StatsmodelsForm(parts, slopes, np.zeros(slopes.shape[1]), ColumnSources(inputs), len(sets))
 
 
 def _formula_inputs(adapter: StatsmodelsAdapter) -> list[frozenset[Label]]:

@@ -1,12 +1,12 @@
 """Average each contrast over the rows, for each model and each of its refits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from pdprof._engines.base import Engine
+from pdprof._engines.base import Engine, SharedCurves
 from pdprof._engines.combined import CombinedEngine
 from pdprof._errors import ExtrapolationWarning, listing, warn
 from pdprof._explain.effects.changes import plan_contrasts
@@ -20,6 +20,7 @@ from pdprof._explain.shared import describe_response, nan_advice, warn_of_rare_l
 from pdprof._explain.versus import check_comparable, check_versus, on_shared_draws
 from pdprof._inputs.frame import Label
 from pdprof._inputs.rows import Rows
+from pdprof._models.delta import Linearised
 from pdprof._models.model import Predictor
 from pdprof._run.bound_inputs import BoundInputs
 from pdprof._run.context import Context, ResultSize
@@ -28,9 +29,9 @@ from pdprof._run.loop import Chunk, Results, Task, run
 from pdprof._run.members import Members, check_size, members_of
 from pdprof._stats.arrays import Array, divide
 from pdprof._stats.draws import JointMeans, Uncertain
-from pdprof._stats.means import Means
+from pdprof._stats.means import Means, Spread
 from pdprof._stats.merging import Fieldwise
-from pdprof._uncertainty.variance import VarianceEstimator, shared_draws
+from pdprof._uncertainty.variance import FixedModel, VarianceEstimator, shared_draws
 
 _MOST_OUTSIDE = 0.05
 _ROUNDING = 1e-12  # of a prediction; a smaller change is arithmetic
@@ -65,7 +66,12 @@ def run_effects(bound: BoundInputs, request: Request) -> pd.DataFrame:
         # Side by side, so that their errors are paired row by row.
         joined = CombinedEngine(context.models[0], sweeps, members=[own[0] for own in engines], is_mean=False)
         by_model = [[_tasks(joined, contrasts, fits[0].variance.row_by_row, context.models)]]
-    tasks = [task for members in by_model for own in members for task in own]
+    estimating = {
+        index: _tasks(context.engines([model], sweeps, predictions)[0], contrasts, FixedModel().row_by_row)
+        for index, model in enumerate(context.models)
+        if isinstance(fits[index].models[0], Linearised)
+    }
+    tasks = [task for members in [*by_model, estimating.values()] for own in members for task in own]
     results = run(sampled(table, bound.options, summary.length), tasks, "Effects", summary.groups)
     _warn_of_rows(context, results, by_model)
     outside = _warn_of_range(results, by_model[0][0])
@@ -78,6 +84,8 @@ def run_effects(bound: BoundInputs, request: Request) -> pd.DataFrame:
         gathered = _with_model_errors(
             results, by_model, contrasts, fits, pairs=request.versus == "model" and bool(request.ci)
         )
+        for index, own in estimating.items():
+            gathered.values[index] = replace(gathered.values[index], value=_means(results, own))
     settings = context.settings([own[0] for own in engines]) | describe_response(context)
     return to_table(context, request, contrasts, gathered, fits, settings)
 
@@ -129,6 +137,24 @@ class _Average(Task[_Averages, _Averages]):
         return _Averages(means, joint, np.bincount(groups.codes, minlength=groups.count), int(outside.sum()))
 
 
+class _AverageDerivatives(_Average):
+    """For the delta method, whose derivatives are too many to hold for each row and level.
+
+    It leaves the shares up and down at 0, so the estimates must come from the model itself.
+    """
+
+    points_per_row = 1
+
+    def summarise(self, chunk: Chunk) -> _Averages:
+        groups = chunk.grouping
+        curve = SharedCurves(chunk.batch, self.sweep).means(chunk.rows.weights, groups, Spread.NONE)
+        before, after = curve.mean[:, :1], curve.mean[:, 1:]
+        with np.errstate(invalid="ignore"):
+            quantities = np.stack(np.broadcast_arrays(before, after, after - before, 0, 0), axis=2)
+        means = replace(curve, mean=quantities.reshape(groups.count, -1, self.engine.model.width))
+        return _Averages(means, (), np.bincount(groups.codes, minlength=groups.count), 0)
+
+
 def _tasks(
     engine: Engine,
     contrasts: list[Contrasts],
@@ -136,10 +162,11 @@ def _tasks(
     side_by_side: list[Predictor] | None = None,
 ) -> list[_Average]:
     places = np.cumsum([contrast.sweep is not None for contrast in contrasts]) - 1
-    return [
-        _Average(engine, contrast, int(at), row_by_row, side_by_side)
-        for contrast, at in zip(contrasts, places, strict=True)
-    ]
+    tasks = []
+    for contrast, at in zip(contrasts, places, strict=True):
+        task = _AverageDerivatives if isinstance(engine.model, Linearised) and contrast.sweep else _Average
+        tasks.append(task(engine, contrast, int(at), row_by_row, side_by_side))
+    return tasks
 
 
 def _means(results: Results, tasks: list[_Average]) -> Array:
