@@ -34,6 +34,8 @@ def encode(frame: pd.DataFrame, label: Label, categorical: Collection[Label]) ->
 
 def hashable(values: pd.Series) -> pd.Series:
     """Python objects as their text, since cells may be lists."""
+    if values.dtype == np.dtype(object) and pd.api.types.infer_dtype(values, skipna=False) == "string":
+        return values
     if holds_collections(values):
         # The text of a long array is slow to make, and leaves out its middle.
         return values.map(lambda cell: f"{zlib.crc32(pickle.dumps(cell)):x}", na_action="ignore").astype(object)

@@ -44,8 +44,9 @@ class LevelGrid(_BaseGrid):
     ordered: bool
 
     def place(self, frame: pd.DataFrame) -> Placement:
-        values = column(frame, self.label)
-        return Placement.on_levels(codes_in(values, self.levels), values.isna().to_numpy(), len(self))
+        codes = codes_in(column(frame, self.label), [*self.levels, None])
+        is_missing = codes == len(self)
+        return Placement.on_levels(np.where(is_missing, -1, codes), is_missing, len(self))
 
     @property
     def needs_ordering(self) -> bool:

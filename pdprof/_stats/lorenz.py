@@ -35,10 +35,10 @@ class Masses(NamedTuple):
 
 
 def paired(weights: Array, observed: Array) -> Array:
-    """Each row's weight and amount, side by side: fetching rows in a new order costs by the row, not by the number."""
-    pairs = np.empty((*weights.shape, 2))
-    pairs[..., 0] = weights
-    np.multiply(weights, observed, out=pairs[..., 1])
+    """Each row's weight and amount, as the two parts of a complex number, so that one pass fetches or adds both."""
+    pairs = np.empty(weights.shape, complex)
+    pairs.real = weights
+    np.multiply(weights, observed, out=pairs.imag)
     return pairs
 
 
@@ -72,10 +72,10 @@ class Ranking:
         return ties > (1 if self.strata is None else len(self.strata))
 
     def masses(self, pairs: Array) -> Masses:
-        tied = np.take(pairs, self.order, axis=-2)
+        tied = np.take(pairs, self.order, axis=-1)
         if self.starts is not None:
-            tied = np.add.reduceat(tied, self.starts, axis=-2)
-        return Masses(tied[..., 0], tied[..., 1], self.strata)
+            tied = np.add.reduceat(tied, self.starts, axis=-1)
+        return Masses(tied.real, tied.imag, self.strata)
 
     def concentration_slopes(self, observed: Array, pairs: Array) -> Array:
         """The derivative of the concentration by each row's weight."""

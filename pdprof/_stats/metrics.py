@@ -198,7 +198,7 @@ class Scored:
         achieved, best = self._of_orders(lambda ranking: ranking.masses(pairs).concentration())
         is_defined = null_loss > 0
         if self.folds:  # a resample may leave no pair within a fold, and then only rounding is left
-            is_defined &= best > _ROUNDING * pairs.sum(axis=-2).prod(axis=-1)
+            is_defined &= best > _ROUNDING * pairs.real.sum(axis=-1) * pairs.imag.sum(axis=-1)
         gini = np.where(is_defined, np.clip(divide(achieved, best), -1, 1), np.nan)
         return {"gini": gini, "auc": (gini + 1) / 2}
 

@@ -19,6 +19,7 @@ _BLOCK_ROWS = 2048
 _LEAST_THREAD_ROWS = 256
 _BLOCK_NODES = 500_000  # an interrupt waits for one block of rows to pass one run of trees
 _BLOCK_TREES = 500
+_MOST_UNSORTED_NODES = 500  # per tree
 
 
 class TraversalEngine(TreeEngine[Lanes]):
@@ -47,10 +48,24 @@ class _TraversalBatch(Batch):
         super().__init__(engine, frame)
         self.trees, self.matrix, self.lanes, self.forest = engine.trees, matrix, lanes, lanes.forest
         self._band: dict[int, list[Array]] = {}  # by sweep, of the last band that was traversed: each round's steps
+        self._places: Array | None = None  # of each row in `matrix`, if that is in another order
+        if len(self.forest.value) > _MOST_UNSORTED_NODES * len(self.forest.roots):
+            self._sort_by_leaf()
+
+    def _sort_by_leaf(self) -> None:
+        """Like rows share their paths, so a block of them visits far fewer nodes of a deep tree."""
+        length, forest = len(self.frame), self.forest
+        unswept = _LanePoints(np.full_like(self.lanes.sweep, -1), self.lanes.entry[0], np.zeros(1, np.int64))
+        own = np.zeros((len(forest.intercept), length))
+        order = self._traverse_block(unswept, np.arange(1), own, np.zeros((0, 0, 0)), range(length))
+        self.matrix, self._places = self.matrix.take(order, axis=1), np.argsort(order)
+
+    def _in_order(self, margins: Array) -> Array:
+        return margins if self._places is None else margins.take(self._places, axis=-1)
 
     @cached_property
     def own(self) -> Array:
-        return self.trees.predictions(self._own_margins)
+        return self.trees.predictions(self._in_order(self._own_margins))
 
     def dense(self, sweep: int) -> Array:
         return self.trees.predictions(self._margins(sweep)).swapaxes(0, 1)
@@ -72,7 +87,7 @@ class _TraversalBatch(Batch):
             before = own
             for point in range(steps.shape[1]):
                 before = np.add(before, steps[:, point], out=margins[:, WORD * lane + point])
-        return margins
+        return self._in_order(margins)
 
     def _traverse_band(self, band: int, every_tree: bool) -> Array:
         """Keep its steps, and return the sum of the traversed trees' leaves by (margin, row)."""
@@ -103,7 +118,8 @@ class _TraversalBatch(Batch):
             in_threads(partial(self._traverse_block, points, trees[start : start + step], own, steps), blocks, threads)
         return own, steps
 
-    def _traverse_block(self, points: _LanePoints, trees: Array, own: Array, steps: Array, rows: range) -> None:
+    def _traverse_block(self, points: _LanePoints, trees: Array, own: Array, steps: Array, rows: range) -> Array:
+        """Add the trees to `own` and `steps`, and return the block's rows in the order of the last tree's leaves."""
         from pdprof._engines.trees.traversal import traverse_block
 
         forest, depth = self.forest, self.lanes.depth
@@ -114,3 +130,4 @@ class _TraversalBatch(Batch):
             self.matrix, *forest.nodes, forest.value, forest.roots[trees], forest.first_output[trees], *points,
             np.uint64(rows.start), lists, stack, forks, real_leaf, own, steps,
         )  # fmt: skip
+        return np.asarray(lists[0])
