@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostRegressor
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -65,3 +66,12 @@ def test_variables_that_a_shortcut_cannot_move_are_predicted_and_the_others_are_
     assert "'f' in combination" in fast.attrs["engine_reason"]
     assert "'x'" not in fast.attrs["engine_reason"]
     close(fast.yhat, plain.yhat)
+
+
+@pytest.mark.parametrize(("jobs", "engine"), [(None, "trees"), (-1, "predict")])
+def test_many_cores_count_only_for_a_forest_that_uses_them(jobs, engine, monkeypatch):
+    monkeypatch.setattr("pdprof._engines.trees.candidate.thread_count", lambda most: most or 64)
+    monkeypatch.setattr("pdprof._engines.trees.candidate.seconds_until_ready", lambda module: 0.1)
+    df = pd.DataFrame(np.random.default_rng(0).normal(size=(2_000, 2)), columns=["a", "b"])
+    model = RandomForestRegressor(40, max_depth=6, n_jobs=jobs, random_state=0).fit(df, df.a * df.b)
+    assert df.explain.profile(model, kind="all").attrs["engine"] == engine

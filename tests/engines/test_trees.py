@@ -341,3 +341,15 @@ def test_h_statistics_of_folds():
     fast, plain = (PLAIN.explain.interactions(folds, sample=25, engine=name) for name in ("auto", "predict"))
     assert fast.attrs["engine"] == "trees"
     xr.testing.assert_allclose(fast, plain, atol=1e-11)
+
+
+def test_deep_trees_whose_rows_are_sorted_give_each_row_its_own_curve():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(900, 3)), columns=list("abc"))
+    model = ensemble.RandomForestRegressor(3, random_state=0).fit(rows, rows.a * rows.b + rows.c)
+    assert model.estimators_[0].tree_.node_count > 1000
+    grid = np.linspace(-2, 2, 70)
+    ds = rows.explain.profile(model, "a", "individual", grid=grid, engine="trees")
+    close(ds.ice, curves(model.predict, rows, "a", grid))
+    close(ds.row_prediction, model.predict(rows))
+    fast, plain = (rows.explain.profile(model, kind="accumulated", engine=name) for name in ("trees", "predict"))
+    close(fast.yhat, plain.yhat)

@@ -17,7 +17,7 @@ from pdprof._engines.trees.compiling import has_numba, seconds_until_ready
 from pdprof._engines.trees.curves import TraversalEngine
 from pdprof._engines.trees.dependences import TreeDependences
 from pdprof._engines.trees.engine import TreeModel
-from pdprof._engines.trees.readers import Library, library_of
+from pdprof._engines.trees.readers import Library, library_of, predicting_threads
 from pdprof._engines.trees.shapley import TreeShapley
 from pdprof._engines.trees.splits import variable_by_feature
 from pdprof._engines.trees.threads import thread_count
@@ -118,7 +118,8 @@ class TreeCandidate(Candidate):
         if workload.insists:
             return
         plain = workload.predictions * self._prediction_seconds
-        ours = len(forest.value) * _NODE_SECONDS + traversals * self._levels * _TRAVERSAL_SECONDS
+        traversing = traversals * self._levels * _TRAVERSAL_SECONDS / thread_count(self._trees.threads)
+        ours = len(forest.value) * _NODE_SECONDS + traversing
         if plain <= ours:
             raise Unsupported("the job is too small to repay a shortcut")
         if traversals and (plain - ours) * workload.models <= seconds_until_ready("traversal"):
@@ -126,14 +127,15 @@ class TreeCandidate(Candidate):
 
     @property
     def _levels(self) -> float:
-        """How many levels of trees one thread takes a row down."""
-        return len(self._trees.forest.roots) * self._depth / thread_count(self._trees.threads)
+        """How many levels a row goes down, in all the trees."""
+        return len(self._trees.forest.roots) * self._depth
 
     @property
     def _prediction_seconds(self) -> float:
         """For the library itself to predict one row."""
         level_seconds = self._library.level_seconds + (0 if self._trees.forest.is_settled else _CATEGORY_SECONDS)
-        return self._levels * level_seconds + len(self.workload.model.columns) * _VALUE_SECONDS
+        threads = thread_count(self._trees.threads or predicting_threads(self._parts.final.model))
+        return self._levels * level_seconds / threads + len(self.workload.model.columns) * _VALUE_SECONDS
 
     @property
     def _depth(self) -> float:

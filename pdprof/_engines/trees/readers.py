@@ -26,6 +26,14 @@ _LIBRARIES = {
 }
 
 
+def predicting_threads(model: object) -> int | None:
+    """How many threads the model's own `predict` uses; None for all the cores."""
+    jobs, kind = getattr(model, "n_jobs", None), type(model)
+    if jobs is None and kind.__module__.startswith("sklearn.") and not kind.__name__.startswith("Hist"):
+        return 1
+    return jobs if isinstance(jobs, int) and jobs > 0 else None
+
+
 def library_of(adapter: Adapter) -> Library:
     kind = type(adapter.model)
     library = _LIBRARIES.get(kind.__module__.partition(".")[0])

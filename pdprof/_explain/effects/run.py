@@ -69,7 +69,7 @@ def run_effects(bound: BoundInputs, request: Request) -> pd.DataFrame:
     estimating = {
         index: _tasks(context.engines([model], sweeps, predictions)[0], contrasts, FixedModel().row_by_row)
         for index, model in enumerate(context.models)
-        if isinstance(fits[index].models[0], Linearised)
+        if any(_has_many_derivatives(fits[index].models[0], contrast) for contrast in contrasts)
     }
     tasks = [task for members in [*by_model, estimating.values()] for own in members for task in own]
     results = run(sampled(table, bound.options, summary.length), tasks, "Effects", summary.groups)
@@ -155,6 +155,10 @@ class _AverageDerivatives(_Average):
         return _Averages(means, (), np.bincount(groups.codes, minlength=groups.count), 0)
 
 
+def _has_many_derivatives(model: Predictor, contrasts: Contrasts) -> bool:
+    return isinstance(model, Linearised) and isinstance(contrasts, Fixed) and len(contrasts.names) > 1
+
+
 def _tasks(
     engine: Engine,
     contrasts: list[Contrasts],
@@ -164,7 +168,7 @@ def _tasks(
     places = np.cumsum([contrast.sweep is not None for contrast in contrasts]) - 1
     tasks = []
     for contrast, at in zip(contrasts, places, strict=True):
-        task = _AverageDerivatives if isinstance(engine.model, Linearised) and contrast.sweep else _Average
+        task = _AverageDerivatives if _has_many_derivatives(engine.model, contrast) else _Average
         tasks.append(task(engine, contrast, int(at), row_by_row, side_by_side))
     return tasks
 

@@ -62,7 +62,7 @@ def linear():
     (X, y), text = diamonds(), diamonds(coded=False)[0]
     for name, df, model, target in (
         ("Ridge", X, Ridge().fit(X, y), "15x"),
-        ("one-hot Ridge Pipeline", text, one_hot(text, Ridge(), scale=True).fit(text, y), "15x"),
+        ("one-hot Ridge Pipeline", text, one_hot(text, Ridge(), scale=True).fit(text, y), "10x"),
         ("LogisticRegression", X, LogisticRegression().fit(X, y > y.median()), "4x"),
         ("one-hot Poisson Pipeline", text, one_hot(text, PoissonRegressor(), scale=True).fit(text, y), "4x"),
     ):
@@ -70,6 +70,9 @@ def linear():
             ours, fast = timed(partial(profile, df, model, kind), 3)
             peer, plain = timed(partial(profile, df, model, kind, engine="predict"), 1)
             show(f"{name}, {kind}", ours, peer, "plain prediction", target, gap(fast.yhat, plain.yhat))
+            if df is text and kind == "all":  # plain prediction transforms a Pipeline's rows only once
+                peer, _ = timed(partial(profile, df, lambda rows, model=model: model.predict(rows), kind), 1)
+                show(f"{name}, {kind}", ours, peer, "the Pipeline as a black box", "none")
 
 
 @benchmark

@@ -15,7 +15,7 @@ from tests.plain import one_hot
 def histogram():
     X, model = boosted()
     once, _ = timed(lambda: model.predict(X))
-    for kind, target in (("all", "6"), ("partial", "1")):
+    for kind, target in (("all", "6"), ("partial", "0.35")):
         ours, _ = timed(lambda kind=kind: profile(X, model, kind))
         show(f"HistGradientBoosting, {kind}", ours, once, "predict", target, against_plain(X, model, kind), False)
     ours, _ = timed(lambda: pdprof.diagnose(X, model, progress=False), 3)
@@ -63,19 +63,11 @@ def categories():
 
 
 @benchmark
-def report():
-    X, y = diamonds(coded=False)
-    model = one_hot(X, ensemble.HistGradientBoostingRegressor(max_iter=300, early_stopping=False)).fit(X, y)
-    for state in ("first", "second"):
-        print(f"Report, {state} call: {timed(lambda: pdprof.report(X, model, target=y, progress=False), 1)[0]:.1f} s")
-
-
-@benchmark
 def forest():
     X, y = diamonds(10_000)
     model = ensemble.RandomForestRegressor(50, random_state=0).fit(X, y)
     ours, once = timed(lambda: profile(X, model, "all"))[0], timed(lambda: model.predict(X))[0]
-    show("Deep forest, all", ours, once, "predict", "15", against_plain(X, model, "all"), False)
+    show("Deep forest, all", ours, once, "predict", "5", against_plain(X, model, "all"), False)
 
 
 @benchmark

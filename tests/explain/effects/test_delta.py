@@ -110,3 +110,43 @@ def test_a_mixed_model_and_a_cox_model_give_their_own_errors():
     close(DATA.explain.effects(mixed, "x", (2, 3), ci=0.95).se, mixed.bse.x, 1e-7)
     cox = smf.phreg("w ~ x + z", DATA).fit()
     close(DATA.explain.effects(cox, "x", (2, 3), ci=0.95, scale="link").se, cox.bse[0], 1e-7)
+
+
+def test_many_levels_get_their_coefficients_errors_without_a_prediction_for_each_row(monkeypatch):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"a": rng.normal(size=1200), "c": [f"L{row % 40:02}" for row in range(1200)]})
+    model = smf.ols("y ~ a + c", data.assign(y=data.a + rng.normal(size=1200))).fit()
+    predicted, predict = [], sm.OLS.predict
+    monkeypatch.setattr(sm.OLS, "predict", lambda *given: predicted.append(len(given[2])) or predict(*given))
+    table = data.explain.effects(model, "c", reference="L00", ci=0.95)
+    close(table.estimate, model.params.filter(like="c["))
+    close(table.se, model.bse.filter(like="c["), 1e-7)
+    close(table.share_up, model.params.filter(like="c[") > 0)
+    assert 0 < sum(predicted) < 40 * len(data)  # what the estimates alone would take
+
+
+@pytest.mark.parametrize("chunk_values", [None, 20_000])
+@pytest.mark.parametrize(
+    ("fit", "options"),
+    [
+        (lambda: smf.ols("yc ~ x * g + z", DATA).fit(), {"weights": "w"}),
+        (lambda: smf.logit("yb ~ bs(x, 4) + g", DATA).fit(disp=0), {"by": "yb"}),
+        (lambda: smf.mnlogit("yc.clip(0, 2) ~ x + g", DATA).fit(disp=0), {}),
+        (lambda: smf.glm("yc ~ x + g", DATA, family=sm.families.Poisson(), exposure=DATA.w).fit(), {"exposure": "w"}),
+        (lambda: pdprof.wrap(smf.ols("np.log(w) ~ x + g", DATA).fit(), inverse=np.exp), {}),
+    ],
+)
+def test_the_linear_engine_gives_plain_predictions_errors(fit, options, chunk_values, monkeypatch):
+    if chunk_values:  # too few to hold every point at once
+        monkeypatch.setattr("pdprof._engines.base.CHUNK_VALUES", chunk_values)
+    model = fit()
+    fast, plain = (DATA.explain.effects(model, ci=0.95, engine=engine, **options) for engine in ("linear", "predict"))
+    assert fast.attrs["engine"] == "linear"
+    pd.testing.assert_frame_equal(fast, plain, rtol=1e-6)
+    without = DATA.explain.effects(model, engine="predict", **options)
+    pd.testing.assert_frame_equal(fast[without.columns], without, rtol=1e-9)
+    fast, plain = (
+        DATA.explain.profile(model, "x", grid=6, ci=0.95, engine=engine, **options) for engine in ("linear", "predict")
+    )
+    close(fast.yhat, plain.yhat)
+    close(fast.se, plain.se, 1e-6)
