@@ -25,7 +25,7 @@ def methods_of(owner):
 
 
 METHODS = {f"{type(owner).__name__}.{name}": call for owner in OBJECTS for name, call in methods_of(owner).items()}
-CALLS = {name: call for name, call in (FUNCTIONS | METHODS).items() if "plot" not in name}
+CALLS = FUNCTIONS | METHODS
 OTHER_METHODS = {
     "Dataset[]": xr.Dataset().explain.__getitem__,
     "Report.save": pdprof.Report("", pd.DataFrame()).save,
