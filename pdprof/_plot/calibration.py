@@ -166,7 +166,7 @@ class _Chart:
         usual = weighted_quantiles(
             np.nan_to_num(widths), np.concatenate([bins.weight for bins in series]), np.array(0.75)
         )
-        reach = max(_HEADROOM * (np.nanmax(points) - np.nanmin(points)), usual)
+        reach = max(_HEADROOM * (np.nanmax(points) - np.nanmin(points)), 1.5 * usual)
         reach = np.inf if self.options.limits == "all" else reach
         low, high = max(np.nanmin(ends), np.nanmin(points) - reach), min(np.nanmax(ends), np.nanmax(points) + reach)
         margin = 0.04 * (high - low) or 0.05 * abs(high) or 0.05

@@ -31,7 +31,7 @@ from pdprof._stats.arrays import Array
 _MOST_LINES = 10
 _NARROWEST_MAP = 1.4  # inches
 _WIDE_CELL = 0.25  # of the axis
-_NEAR, _NEAR_LIMITS = 0.8, (0.02, 0.08)  # of the axis, over the root of the number of rows; and its bounds
+_NEAR, _NEAR_LIMITS = 1.2, (0.04, 0.07)  # of the axis, over the root of the number of rows; and its bounds
 _ROUNDING = 1e-5  # of the mean prediction, in a model that computes in float32
 
 

@@ -105,7 +105,7 @@ def _colour(handle: Handle | None) -> str:
 def _legend(place: Callable[..., Legend], entries: Entries, room: float) -> tuple[Legend, float]:
     """The legend, and its height in inches."""
     handles, labels = zip(*entries, strict=True)
-    layouts = (_fitted_labels(labels, room, least_columns) for least_columns in (1, 2))
+    layouts = (_fitted_labels(labels, 0.96 * room, least_columns) for least_columns in (1, 2))
     rows, columns, labels = min(layouts, key=lambda layout: layout[0])
     blank = [" "] * len(labels)  # matplotlib would drop a label that starts with an underscore
     legend = place(handles, blank, ncols=columns, frameon=False, fontsize="small", handlelength=2.6, columnspacing=1.2)

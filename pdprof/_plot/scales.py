@@ -167,7 +167,7 @@ class AxisScale:
     def _rotation(self, width: float, with_missing: bool) -> int:
         names = [*self.level_names, "missing"] if with_missing else self.level_names
         lengths, slot = np.array([text_inches(name) for name in names]), (width - 0.4) / len(names)
-        if max(lengths[0], lengths[-1], *(lengths[1:] + lengths[:-1]) / 2) + 0.06 < slot:
+        if max(lengths[0], lengths[-1], *(lengths[1:] + lengths[:-1]) / 2) + 0.1 < slot:
             return 0
         # A slanted name must neither touch its neighbours nor reach far past the panel's left edge.
         reach = lengths * np.cos(np.radians(_SLANT)) - (np.arange(len(names)) + 0.5) * slot

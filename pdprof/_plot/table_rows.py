@@ -62,7 +62,7 @@ class TableRows:
     options: PlotOptions
     names: list[str]
     heading: str  # the one contrast, if the rows are groups
-    boundaries: list[int]  # the rows at which another variable's contrasts start
+    boundaries: list[int]  # the rows that get a line above them
     shared: str  # the one model or group that is left after filtering
     contrasts: set[str]
 
@@ -92,13 +92,15 @@ def read_rows(keys: TableKeys, values: pd.DataFrame, options: PlotOptions) -> Ta
         ds[name] = (("row", *apart), cells)
     headed = in_rows if is_one_contrast and listed else []
     single = [dim for dim in ("model", "prediction", "group") if dim in codes and dim not in dims]
-    starts = codes.iloc[firsts].filter(["variable"]).diff().fillna(0).any(axis=1)
+    # Lines part the contrasts of different variables, and the groups whose models stand side by side.
+    parted = ["variable"] if in_rows and ("contrast" in codes or listed) else listed if hue and not in_rows else []
+    starts = codes.iloc[firsts].filter(parted).diff().fillna(0).any(axis=1)
     return TableRows(
         ds=ds,
         options=replace(options, hue=hue if hue in apart else None),
         names=_row_names(ds, codes.iloc[firsts], listed if headed else in_rows + listed, options.labels),
         heading=_row_names(ds, codes.iloc[:1], headed, options.labels)[0],
-        boundaries=np.flatnonzero(starts).tolist() if "contrast" in codes or listed else [],
+        boundaries=np.flatnonzero(starts).tolist(),
         shared=", ".join(names_along(ds, dim, options.labels)[0] for dim in single),
         contrasts=set(map(str, ds["contrast"].values[codes["contrast"]])) if "contrast" in codes else {""},
     )
