@@ -1,13 +1,8 @@
-"""Fit a model to scikit-learn's diabetes table, score it, and draw its profiles.
-
-Total cholesterol (s1) and LDL cholesterol (s2) are strongly correlated, and the model lets them interact, so their
-three profiles disagree.
-"""
+"""The README's example. Run in docs/, it makes the README's picture."""
 
 try:
     from sklearn.datasets import load_diabetes
     from sklearn.linear_model import LinearRegression
-    from sklearn.model_selection import train_test_split
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 except ImportError as error:
@@ -15,14 +10,11 @@ except ImportError as error:
 
 import pdprof
 
-df = load_diabetes(as_frame=True, scaled=False).frame
-train, test = train_test_split(df, random_state=0)
+df = load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"s1": "cholesterol", "s2": "ldl"})
 model = make_pipeline(StandardScaler(), PolynomialFeatures(2), LinearRegression())
-model.fit(train[["bmi", "bp", "s1", "s2", "s5"]], train["target"])
+model.fit(df[["bmi", "bp", "cholesterol", "ldl", "s5"]], df["target"])
 
-print("Correlations with s1:", df.explain.corr_r("s1").round(2).to_string(), sep="\n")
-print("\nFit on the held-out rows:", test.explain.score(model, target="target").round(3).to_string(), sep="\n")
-
-profiles = df.explain.profile(model, ["bmi", "s1", "s2"], kind="all", spacing="filled", support=True)
-profiles.explain.plot().savefig("quickstart.png", dpi=150)
-print("\nSaved the profiles to quickstart.png")
+print("r =", df.explain.corr_r("cholesterol", "ldl"))  # 0.90: the two go together
+print("R2 =", df.explain.r2(model, "target"))  # 0.52: the fit on these rows
+curves = df.explain.profile(model, ["bmi", "cholesterol", "ldl"], kind="all", support=True)
+curves.explain.plot().savefig("quickstart.png", dpi=150)
