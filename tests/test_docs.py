@@ -5,13 +5,18 @@ import runpy
 from contextlib import nullcontext
 
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from nbclient import NotebookClient
+from PIL import Image
 
 import pdprof
 from tests.plain import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+README, DOCS = ROOT / "README.md", ROOT / "docs"
+PAGES = [README, *sorted(DOCS.rglob("*.md"))]
 
 
 def blocks(page):
@@ -57,23 +62,59 @@ def test_links_lead_to_headings_that_exist():
     assert [(page.name, anchor) for page, anchor in links if anchor not in anchors(page)] == []
 
 
-def test_ci_runs_the_readmes_test_command():
-    (command,) = re.findall(r"^python3 .*pytest.*$", PAGES[0].read_text(encoding="utf-8"), flags=re.M)
+@pytest.mark.parametrize("program", ["pytest", "sphinx-build"])
+def test_ci_runs_the_readmes_command(program):
+    (command,) = re.findall(rf"^python3 .*/{program} .*$", README.read_text(encoding="utf-8"), flags=re.M)
     assert command in (ROOT / ".ci" / "run").read_text()
 
 
-@pytest.mark.parametrize(("script", "saved"), [("quickstart.py", "quickstart.png"), ("no_extras.py", "report.html")])
-def test_examples(script, saved, tmp_path, monkeypatch, capsys):
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"^   ([\w.]+)$", (DOCS / "reference.md").read_text(encoding="utf-8"), flags=re.M)
+
+    def methods(owner):
+        return {name for name in dir(owner.explain) if not name.startswith("_")}
+
+    by_owner = {owner: methods(owner) for owner in (pd.DataFrame, pd.Series, xr.DataArray)}
+    by_owner[xr.Dataset] = methods(xr.Dataset) - methods(pd.DataFrame) | {"plot"}
+    expected = [f"{owner.__name__}.explain.{name}" for owner, names in by_owner.items() for name in names]
+    assert sorted(listed) == sorted([*pdprof.__all__, *expected])
+
+
+def test_the_quickstart_is_the_readmes_code():
+    script = (DOCS / "examples" / "quickstart.py").read_text(encoding="utf-8")
+    assert script.partition("import pdprof\n")[2] == blocks(README)[0].split("import pdprof\n")[1]
+
+
+def test_the_quickstart_prints_what_its_comments_say(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    runpy.run_path(ROOT / "docs" / "examples" / script)
+    runpy.run_path(DOCS / "examples" / "quickstart.py")
+    printed = [f"{float(line.split()[-1]):.2f}" for line in capsys.readouterr().out.splitlines()]
+    assert printed == re.findall(r"# (0\.\d\d)", blocks(README)[0])
+    assert (tmp_path / "quickstart.png").stat().st_size > 10_000
+
+
+def test_the_readmes_picture_is_what_its_code_draws(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks(README)[0], {})
+    with Image.open("quickstart.png") as drawn, Image.open(DOCS / "quickstart.png") as shown:
+        if drawn.info["Software"] != shown.info["Software"]:
+            pytest.skip("the picture was drawn by another version of matplotlib")
+        remedy = "run `python examples/quickstart.py` in docs/"
+        assert drawn.size == shown.size, remedy
+        assert np.allclose(np.asarray(drawn, float), np.asarray(shown, float), rtol=0, atol=16), remedy
+
+
+def test_the_example_without_extras(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(DOCS / "examples" / "no_extras.py")
     assert "scale_loss" in capsys.readouterr().out
-    assert (tmp_path / saved).stat().st_size > 10_000
+    assert (tmp_path / "report.html").stat().st_size > 10_000
 
 
 @pytest.mark.slow
 def test_the_tutorial_runs_and_shows_each_figure_once(tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
-    notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", as_version=4)
+    notebook = nbformat.read(DOCS / "tutorial.ipynb", as_version=4)
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     pictures = [sum("image/png" in output.get("data", {}) for output in cell.outputs) for cell in cells]
