@@ -41,6 +41,7 @@ autodoc_typehints = "none"  # the docstrings give types in words, and annotation
 default_role = "literal"
 numpydoc_class_members_toctree = False
 numpydoc_show_class_members = False
+smartquotes = False  # the quotes around an option's values are Python's
 toc_object_entries = False
 
 # HTML

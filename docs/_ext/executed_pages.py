@@ -10,6 +10,7 @@ from pathlib import Path
 
 import nbformat
 from docutils import nodes
+from jupyter_cache import get_cache
 from markdown_it import MarkdownIt
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from sphinx import addnodes
@@ -76,6 +77,7 @@ def set_up_kernels(app, config):
     cache = Path(app.outdir).parent / f"outputs-{digest}"
     for older in set(cache.parent.glob("outputs-" + "[0-9a-f]" * 12)) - {cache}:
         shutil.rmtree(older)
+    get_cache(cache).list_cache_records()  # makes its database now, before parallel readers race to
     config.nb_execution_cache_path = str(cache)
 
 
