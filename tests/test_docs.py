@@ -23,6 +23,10 @@ def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), flags=re.S | re.M)
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.S | re.M)
+
+
 def announced_outcome(block):
     if "# raises" in block:
         return pytest.raises((KeyError, TypeError, ValueError))
@@ -43,20 +47,20 @@ def test_a_pages_code_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
 
 
 def test_links_lead_somewhere():
-    links = [(page, to) for page in PAGES for to in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))]
+    links = [(page, to) for page in PAGES for to in re.findall(r"\]\(([^)#]+)", prose(page))]
     assert links
     assert [to for page, to in links if not (page.parent / to).exists()] == []
 
 
 def test_links_lead_to_headings_that_exist():
     def anchors(page):
-        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), flags=re.M)
+        headings = re.findall(r"^#+ (.*)", prose(page), flags=re.M)
         return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
     links = [
         (page.parent / to if to else page, anchor)
         for page in PAGES
-        for to, anchor in re.findall(r"\]\(([^):#]*)#([^)]+)\)", page.read_text(encoding="utf-8"))
+        for to, anchor in re.findall(r"\]\(([^):#]*)#([^)]+)\)", prose(page))
     ]
     assert links
     assert [(page.name, anchor) for page, anchor in links if anchor not in anchors(page)] == []
