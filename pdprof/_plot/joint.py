@@ -194,7 +194,8 @@ def _mark_onward_axes(ax: Axes, across: AxisScale, up: AxisScale) -> bool:
 
 def _mark_sparse_points(ax: Axes, across: AxisScale, up: AxisScale, values: Array) -> Entries:
     """A wide cell was computed at one point only."""
-    rows, columns = np.nonzero((_is_wide(up)[:, None] | _is_wide(across)) & ~np.isnan(values))
+    is_shown = up.in_view[:, None] & across.in_view & ~np.isnan(values)
+    rows, columns = np.nonzero((_is_wide(up)[:, None] | _is_wide(across)) & is_shown)
     if not len(rows):
         return []
     style: dict[str, Any] = {"linestyle": "none", "marker": "o", "color": "white", "markeredgecolor": "black"}

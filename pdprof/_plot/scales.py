@@ -51,9 +51,8 @@ class AxisScale:
             return cls(name, values, numbers + mdates.date2num(np.datetime64("1970-01-01")), False)
         unit = None
         if values.dtype.kind == "m":
-            unit = next(
-                (duration for duration in _DURATIONS if np.abs(numbers).max() >= 3 * duration[1]), _DURATIONS[-1]
-            )
+            long = np.quantile(np.abs(numbers), 0.9, method="higher")  # not the longest, which may be out of view
+            unit = next((duration for duration in _DURATIONS if long >= 3 * duration[1]), _DURATIONS[-1])
             numbers = numbers / unit[1]
         if xscale == "log":
             _check_positive(name, numbers)
@@ -239,7 +238,8 @@ class AxisScale:
         most = int(np.clip(inches / text_inches("0" * (min(widest, 7) + 3), "medium"), 2, 7))
         if not self._is_compressed:
             whole = self.values.dtype.kind in "iu"
-            axis.set_major_locator(ticker.MaxNLocator(most, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=2 - whole))
+            fewest = 1 if whole and len(self.values) == 1 else 2
+            axis.set_major_locator(ticker.MaxNLocator(most, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=fewest))
             return
         ticks = self._round_values(most + 1)  # a short range may hold too few of those
         axis.set_major_locator(ticker.FixedLocator(ticks) if len(ticks) > 1 else ticker.MaxNLocator(most))

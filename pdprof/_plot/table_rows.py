@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ class TableKeys:
     by: list[str]  # the labels that make up the groups
 
     @classmethod
-    def of(cls, table: pd.DataFrame, levels: Collection[str], fields: Collection[str]) -> "TableKeys":
+    def of(cls, table: pd.DataFrame, levels: Collection[str], fields: Collection[str]) -> Self:
         """`levels` and `fields` are what this kind of table has in its index, apart from `by`, and as its columns."""
         if table.empty:
             raise ValueError("The table has no rows. Check the filter that made it.")

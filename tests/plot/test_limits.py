@@ -106,3 +106,9 @@ def test_a_cases_own_value_stands_out_on_numbers_levels_and_gaps(df):
     assert np.sqrt(level.collections[-1].get_sizes()[0]) > 1.5 * curves_of(level)[0].get_markersize()
     assert number.collections[-1].get_zorder() > curves_of(number)[0].get_zorder()
     assert legend_of(figure) == ["individual curve", "the case's own value"]
+
+
+def test_a_far_duration_does_not_choose_the_unit(df):
+    waits = pd.DataFrame({"wait": pd.to_timedelta(5 * df.x, unit="h")})
+    (ax,) = waits.explain.profile(lambda d: d.wait.dt.total_seconds(), "wait").explain.plot().axes
+    assert (ax.get_xlabel(), 4.5 < ax.get_xlim()[1] < 6) == ("wait (hours)", True)
