@@ -18,6 +18,7 @@ import pdprof
 NOISE = ["n1", "n2", "n3"]
 INPUTS = ["x", "z", *NOISE]
 KINDS = ["partial", "local", "accumulated"]
+BANDS = ["simultaneous", "pointwise"]
 #: By name: the learner, and its target.
 LEARNERS = {
     "least squares": (LinearRegression(), "y"),
@@ -44,6 +45,7 @@ def draw(rng, is_clustered):
 class Run(NamedTuple):
     effects: pd.DataFrame
     curves: xr.Dataset  # of x, centred, with a simultaneous band
+    points: xr.Dataset  # the same, with a pointwise band
     p_flat: np.ndarray  # of the columns of noise
 
 
@@ -56,7 +58,8 @@ def one_run(learner, is_clustered, seed, refits):
     effects = pdprof.effects(fixed, fits, INPUTS, (-0.7, 0.7), ci=0.95, progress=False).droplevel("contrast")
     grid = np.linspace(-1.5, 1.5, 7)
     ds = pdprof.profile(fixed, fits, ["x", *NOISE], "all", grid=grid, ci=0.95, band="simultaneous", progress=False)
-    return Run(effects, ds.explain["x"].explain.center(), ds.p_flat.sel(kind="partial", variable=NOISE).values)
+    curves, points = (ds.explain["x"].assign_attrs(band_kind=band).explain.center() for band in BANDS)
+    return Run(effects, curves, points, ds.p_flat.sel(kind="partial", variable=NOISE).values)
 
 
 def coverage(learner, is_clustered, repeats, refits=20):
@@ -64,6 +67,7 @@ def coverage(learner, is_clustered, repeats, refits=20):
     runs = [one_run(learner, is_clustered, seed, refits) for seed in range(repeats)]
     effects = xr.concat([run.effects.to_xarray() for run in runs], "run")
     curves = xr.concat([run.curves[["yhat", "se", "lower", "upper"]] for run in runs], "run")
+    points = xr.concat([run.points[["yhat", "lower", "upper"]] for run in runs], "run")
 
     def holds(values, lower, upper):
         return (lower <= values.mean("run")) & (values.mean("run") <= upper)
@@ -71,8 +75,7 @@ def coverage(learner, is_clustered, repeats, refits=20):
     def relative_error(values, se):
         return float(np.sqrt((se**2).mean("run") / values.var("run", ddof=1)).max())
 
-    margin = curves.se * scipy.stats.t.ppf(0.975, refits - 1)
-    at_points = holds(curves.yhat, curves.yhat - margin, curves.yhat + margin)
+    at_points = holds(points.yhat, points.lower, points.upper)
     return {
         "effects": float(holds(effects.estimate, effects.lower, effects.upper).sel(variable=["x", "z"]).mean()),
         **{kind: float(at_points.sel(kind=kind).mean()) for kind in KINDS},

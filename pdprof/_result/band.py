@@ -6,7 +6,7 @@ import xarray as xr
 from pdprof._errors import warn
 from pdprof._stats.arrays import Array
 
-BAND = ("se", "lower", "upper", "band_margin", "band_check")
+BAND = ("se", "lower", "upper", "band_margin", "band_skew", "band_check")
 #: What a band means. Each is an attribute, or a coordinate where it differs between the curves.
 MEANING = ("ci", "uncertainty", "uncertainty_source", "band_kind")
 TESTS = ("p_flat", "p_zero", "tested_points")
@@ -29,8 +29,14 @@ def standard_error(errors: xr.Variable) -> xr.Variable:
     return (errors**2).sum("draw", skipna=False) ** 0.5
 
 
-def band_around(yhat: xr.Variable, se: xr.Variable, multiplier: xr.Variable) -> dict[str, xr.Variable]:
-    return {"se": se.transpose(*yhat.dims), "lower": yhat - se * multiplier, "upper": yhat + se * multiplier}
+def band_around(
+    yhat: xr.Variable, se: xr.Variable, multiplier: xr.Variable, skew: xr.Variable | None = None
+) -> dict[str, xr.Variable]:
+    """Symmetric, but for `skew`, which moves the end that it points to."""
+    lower, upper = yhat - se * multiplier, yhat + se * multiplier
+    if skew is not None:
+        lower, upper = lower + skew.clip(max=0) * multiplier**2, upper + skew.clip(min=0) * multiplier**2
+    return {"se": se.transpose(*yhat.dims), "lower": lower, "upper": upper}
 
 
 def _checksum(estimate: Array, lower: Array) -> Array:

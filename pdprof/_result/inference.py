@@ -12,6 +12,7 @@ from pdprof._result.layout import with_fields
 from pdprof._result.reading import grid_dim
 from pdprof._stats.arrays import Array
 from pdprof._stats.simultaneous import pointwise_confidence, whole_curve_p
+from pdprof._stats.skew import without_skew
 
 _ROUNDING = 1e-12  # of the predictions
 
@@ -62,11 +63,22 @@ def band_multiplier(ds: xr.Dataset, errors: xr.Variable, dof: xr.Variable) -> xr
     return multiplier
 
 
+def centred_skew(ds: xr.Dataset) -> xr.Variable | None:
+    """That of each curve's distance from its own mean. None unless the response is a probability or has a log link."""
+    if "band_skew" not in ds:
+        return None
+    skew = ds["band_skew"]
+    centred: xr.Variable = skew.variable - curve_levels(ds, skew, centring_weight(ds, skew)).variable
+    return centred.where(np.isfinite(centred), 0)
+
+
 def with_model_band(ds: xr.Dataset) -> xr.Dataset:
-    """With `se`, `lower` and `upper`, symmetric about the curves."""
+    """With `se`, `lower` and `upper`. Only accumulated effects, which are centred already, have a skewed band."""
     errors, dof = ds["yhat_error"].variable, point_dof(ds)
     se = standard_error(errors).where(dof > 0)
-    return with_fields(ds, band_around(ds["yhat"].variable, se, band_multiplier(ds, errors, dof)))
+    if (skew := centred_skew(ds)) is not None:
+        skew = skew * (ds["kind"].variable == "accumulated")
+    return with_fields(ds, band_around(ds["yhat"].variable, se, band_multiplier(ds, errors, dof), skew))
 
 
 def rounding_of(ds: xr.Dataset) -> xr.Variable:
@@ -80,8 +92,10 @@ def with_tests(ds: xr.Dataset, rounding: xr.Variable) -> xr.Dataset:
     """With `p_flat`, and for differences `p_zero`."""
     curves, errors = ds["yhat"], ds["yhat_error"]
     weight = centring_weight(ds, curves)
-    centred = [values.variable - curve_levels(ds, values, weight).variable for values in (curves, errors)]
-    tests = {"p_flat": _p_values(ds, centred[0], centred[1], point_dof(ds, weight), rounding)}
+    shape, shape_errors = (values.variable - curve_levels(ds, values, weight).variable for values in (curves, errors))
+    if (skew := centred_skew(ds)) is not None:
+        shape = xr.apply_ufunc(without_skew, shape, standard_error(shape_errors), skew)
+    tests = {"p_flat": _p_values(ds, shape, shape_errors, point_dof(ds, weight), rounding)}
     if "versus" in ds.attrs:
         p_zero = _p_values(ds, curves.variable, errors.variable, point_dof(ds), rounding)
         # An accumulated effect has no level of its own, so only its shape can differ.
