@@ -9,6 +9,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from pdprof._inputs.frame import Label
@@ -185,7 +186,8 @@ def _first_outputs(ds: xr.Dataset) -> xr.Dataset:
 
 def _image(figure: Figure) -> Image:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
+    figure.set_dpi(_DOTS_PER_INCH)
+    FigureCanvasAgg(figure).print_png(buffer, metadata={"Software": None})  # savefig would draw it twice
     source = "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
     return Image(source, round(figure.get_figwidth() * 100))
 
