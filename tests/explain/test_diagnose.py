@@ -83,7 +83,10 @@ def test_advice_gives_sizes_in_the_units_of_the_response():
     df = uniform(4000)
     table = df.explain.diagnose(lambda d: 1040 * (d.x * (2 + np.sign(d.u)) + 3 * d.z))
     # The sd of x is 0.583; its mean slope is 2080, and every row's is 1040 from that.
-    assert all(part in table.advice["x"] for part in ("with 'u'", "about 1,200", "by 610", "regions(model, 'x')"))
+    assert all(
+        part in table.advice["x"]
+        for part in ("with 'u'", "about 1,200", "standard deviation of 610", "regions(model, 'x')")
+    )
     assert "about 1,800" in table.advice["z"]
     assert table.advice["v"] == "Nothing to read: the predictions do not respond to it."
     assert table.response_importance.equals(table.importance)

@@ -304,3 +304,14 @@ def test_noise_that_grows_is_found_by_loss():
 @pytest.mark.slow
 def test_the_interval_of_a_spot_covers_its_true_mean():
     assert simulations.planted("a crossing", runs=60).covered >= 0.9
+
+
+def test_an_error_in_a_tail_is_not_hidden_by_the_slope_that_it_gives_a_fit():
+    rng, rows = np.random.default_rng(0), 15_000
+    df = pd.DataFrame({"age": rng.integers(18, 80, rows)})
+    df["claims"] = rng.poisson(0.15 * np.exp(df.age < 25))
+    glm = smf.poisson("claims ~ age", df).fit(disp=False)
+    for seed in range(6):
+        first = df.explain.weak_spots(glm, "claims", seed=seed).iloc[0]
+        assert df.query(first.condition).age.max() < 28
+        assert first.actual > first.expected

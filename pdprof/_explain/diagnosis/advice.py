@@ -66,7 +66,7 @@ def _varies(evidence: Evidence) -> str:
     measures = evidence.measures
     size = (
         f"on average {_size(evidence, with_largest_change=False)}, "
-        f"and single rows stray from that by {_share(evidence, measures.heterogeneity)}"
+        f"and its effect varies between rows with a standard deviation of {_share(evidence, measures.heterogeneity)}"
     )
     # Rows that partial dependence makes up would also decide where the regions lie.
     is_tied = evidence.correlated and measures.al_gap >= LEAST_GAP

@@ -87,7 +87,10 @@ class _Round:
     @cached_property
     def singles(self) -> list[_Scored]:
         """The best rule on each column."""
-        choices = [self.scorer.best(self._tally(column.bins, column.size), column.ordered) for column in self.columns]
+        choices = [
+            self.scorer.best(self._tally(column.bins, column.size), column.ordered, prefers_tails=True)
+            for column in self.columns
+        ]
         penalty = chance_score(len(self.columns))
         return [
             _Scored({place: choice.bins}, choice.score, choice.penalty + penalty)

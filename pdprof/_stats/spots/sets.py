@@ -14,6 +14,7 @@ from pdprof._stats.skewed_interval import FEWEST_UNITS
 _CHANCE = 1.3
 _OR_MISSING = 2.0  # what the gaps must add to the score of a range to be joined to it
 _SECOND_END = 0.05  # of its score: what a range must gain by having two ends
+_WIDE_MIDDLE = 0.8  # likewise against a tail, times its share of the bins
 # Of the difference between a set's error and the other rows', the least part that must be the set's own.
 _LEAST_OWN_PART = 0.3
 
@@ -77,13 +78,19 @@ class Scorer:
         # A set and the rest of the rows score alike, and the smaller says more.
         return np.where(is_allowed, divide(sums.error**2, variance) * (1 - 0.01 * part), -np.inf)
 
-    def best(self, tally: Array, ordered: bool) -> Choice:
-        """The best set of a column's bins, from a tally by bin."""
+    def best(self, tally: Array, ordered: bool, *, prefers_tails: bool = False) -> Choice:
+        """The best set of a column's bins, from a tally by bin.
+
+        A wide middle range is mostly the other side of an error in a tail, and would hide it. With `prefers_tails`,
+        a tail that scores nearly as well stands for it.
+        """
         sums = Sums(*tally)
         sets, penalties, discounts = _ranges(len(sums.rows), bool(sums.rows[-1])) if ordered else _subsets(sums)
         scores = self.scores(tally @ sets.T) * (1 - discounts)
         best = (scores - penalties).argmax()
-        return Choice(sets[best] > 0, float(scores[best]), float(penalties[best]))
+        widths = sets.mean(axis=1) * (discounts > 0) * prefers_tails
+        named = (scores * (1 - _WIDE_MIDDLE * widths) - penalties).argmax()
+        return Choice(sets[named] > 0, float(scores[best]), float(penalties[best]))
 
 
 @cache
