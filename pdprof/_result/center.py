@@ -20,7 +20,7 @@ from pdprof._result.band import (
     with_own_bands,
 )
 from pdprof._result.curvewise import centring_weight, curve_levels, for_curves
-from pdprof._result.inference import band_multiplier, point_dof
+from pdprof._result.inference import band_multiplier, centred_skew, point_dof
 from pdprof._result.labels import as_number
 from pdprof._result.quantity import with_quantity_described
 from pdprof._result.reading import (
@@ -89,9 +89,9 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
         check_own_grid(ds, "center()")
     ds = _with_symmetric_band(with_own_bands(ds)).drop_vars("p_zero", errors="ignore")
     pinned = None if at is None else _reference_weight(ds, at)
-    has_errors = "yhat_error" in ds and "draw" in ds.dims
+    has_errors, is_pinned = "yhat_error" in ds and "draw" in ds.dims, at is not None or on == "first"
     if has_band(ds):
-        is_from_rows, is_pinned = meaning(ds, "uncertainty") == "rows", at is not None or on == "first"
+        is_from_rows = meaning(ds, "uncertainty") == "rows"
         ds = with_bands_where(ds, (is_from_rows & (not is_pinned)) | (~is_from_rows & has_errors))
     shifted: dict[str, xr.Variable] = {}
     for name, followers in (("yhat", ("lower", "upper", "yhat_missing")), ("ice", ("row_prediction",))):
@@ -109,7 +109,7 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
         if name == "yhat" and has_errors and "yhat_error" in ds:
             shifted["yhat_error"] = ds["yhat_error"].variable - curve_levels(ds, ds["yhat_error"], weight).variable
             if has_band(ds):
-                shifted |= _band_of_contrast(ds, shifted, weight)
+                shifted |= _band_of_contrast(ds, shifted, weight, None if is_pinned else centred_skew(ds))
     for key, values in shifted.items():
         values.attrs = ds[key].attrs
     centred = ds.assign(shifted).assign_coords(centered=on if at is None or on == "prediction" else "at")
@@ -133,7 +133,7 @@ def _with_symmetric_band(ds: xr.Dataset) -> xr.Dataset:
 
 
 def _band_of_contrast(
-    ds: xr.Dataset, shifted: dict[str, xr.Variable], reference: xr.DataArray
+    ds: xr.Dataset, shifted: dict[str, xr.Variable], reference: xr.DataArray, skew: xr.Variable | None
 ) -> dict[str, xr.Variable]:
     errors, multiplier = shifted["yhat_error"], _multiplier_from_width(ds)
     se = standard_error(errors)
@@ -143,16 +143,17 @@ def _band_of_contrast(
         is_as_recorded = meaning(ds, "ci").notnull()
         multiplier = band_multiplier(ds, errors, dof.where(is_as_recorded)).where(is_as_recorded, multiplier)
         se = se.where(dof > 0)
-    band = band_around(shifted["yhat"], se, multiplier)
+    band = band_around(shifted["yhat"], se, multiplier, skew)
     is_from_model = meaning(ds, "uncertainty") != "rows"
     return {key: new.where(is_from_model, shifted.get(key, ds[key].variable)) for key, new in band.items() if key in ds}
 
 
 def _multiplier_from_width(ds: xr.Dataset) -> xr.Variable:
     """How many standard errors each band reaches, for a result that has lost `freedom` or `ci`."""
-    se, width = standard_error(ds["yhat_error"].variable), (ds["upper"] - ds["lower"]).variable
-    widths, errors = (values.where(np.isfinite(width)).sum(grid_dim(ds)) for values in (width, se))
-    multiplier: xr.Variable = (widths / (2 * errors.where(errors > 0))).fillna(0)
+    se = standard_error(ds["yhat_error"].variable)
+    margin = np.minimum(ds["upper"] - ds["yhat"], ds["yhat"] - ds["lower"]).variable  # a skew moves only one end
+    margins, errors = (values.where(np.isfinite(margin)).sum(grid_dim(ds)) for values in (margin, se))
+    multiplier: xr.Variable = (margins / (errors.where(errors > 0))).fillna(0)
     return multiplier
 
 

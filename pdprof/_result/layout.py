@@ -33,6 +33,7 @@ FIELDS = {
     "lower": Field(_CURVE, "lower end of the confidence band"),
     "upper": Field(_CURVE, "upper end of the confidence band"),
     "band_margin": Field(_CURVE, "half the width that the band would have if it were symmetric"),
+    "band_skew": Field(_CURVE, "second-order term of the error, which skews the band of the centred curve"),
     "band_check": Field(_CURVE, CHECK_NAME),
     "yhat_error": Field((*_CURVE[:4], "draw", *_CURVE[4:]), "error from fitting the model"),
     "freedom": Field(("model",), "degrees of freedom"),

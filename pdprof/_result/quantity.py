@@ -18,6 +18,7 @@ _LONG_NAMES = {
     "lower": "{curve}, lower end of the band",
     "upper": "{curve}, upper end of the band",
     "band_margin": "half-width of a symmetric band of {curve}",
+    "band_skew": "second-order term of the error of {curve}",
     "yhat_error": "error of {curve} from fitting the model",
     "yhat_missing": "{curve}, where the variable is missing",
     "ice": "{row}",

@@ -12,7 +12,8 @@ from pdprof._result.layout import LEADING
 from pdprof._result.reading import opened
 
 _BOOKKEEPING = (
-    "weight_overlap", "grid_type", "row_label", "point", "band_check", "band_margin", "level_freedom", "tested_points",
+    "weight_overlap", "grid_type", "row_label", "point", "band_check", "band_margin", "band_skew", "level_freedom",
+    "tested_points",
 )  # fmt: skip
 
 

@@ -17,7 +17,7 @@ from pdprof._stats.arrays import Array
 
 _CURVES = ("yhat", "lower", "upper", "yhat_missing", "ice", "row_prediction")
 _OF_TARGET = ("observed", "predicted")
-_OF_ERRORS = ("se", "band_margin", "yhat_error", "draw", "freedom", "level_freedom")
+_OF_ERRORS = ("se", "band_margin", "band_skew", "yhat_error", "draw", "freedom", "level_freedom")
 _TRIED_VALUES = 101
 _ROUNDING = 1e-12
 
@@ -86,7 +86,8 @@ def transform(ds: xr.Dataset, f: Function, units: str | None = None) -> xr.Datas
     if shape.slope is None:
         ds = ds.drop_vars(_OF_ERRORS, errors="ignore")
     else:
-        factors = {"se": abs(shape.slope), "band_margin": abs(shape.slope), "yhat_error": shape.slope}
+        slope = shape.slope
+        factors = {"se": abs(slope), "band_margin": abs(slope), "band_skew": slope, "yhat_error": slope}
         new |= {name: factor * ds[name].values for name, factor in factors.items() if name in ds}
     result = ds.assign({name: ds[name].variable.copy(data=values) for name, values in new.items()})
     result.attrs = _attrs(ds, f, shape, units)

@@ -1,15 +1,20 @@
 """What a profile's band takes from the models: the range of their response, and their rare levels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import xarray as xr
 
+from pdprof._explain.profile.compute import ModelProfiles
 from pdprof._inputs.grid import Grid
 from pdprof._models.links import is_logarithmic
 from pdprof._models.model import Predictor
 from pdprof._result.layout import with_fields
 from pdprof._run.members import Members
 from pdprof._stats.arrays import Array
+from pdprof._stats.draws import Uncertain
 from pdprof._stats.ranges import ends_on_scale
+from pdprof._stats.skew import link_skew
 
 _FAR_MARGINS = np.array([[-40.0], [40.0]])
 
@@ -23,6 +28,27 @@ def level_dof(fits: list[Members], grid: Grid) -> Array | None:
     dof = np.nan_to_num([members.variance.dof_at(grid.label, points) for members in fits], nan=0.0, posinf=np.inf)
     is_rare = dof < np.array([[members.variance.dof] for members in fits])
     return np.where(is_rare, dof, np.nan) if is_rare.any() else None
+
+
+def band_skew(computed: list[ModelProfiles], models: list[Predictor], index: int, kinds: Sequence[str]) -> Array | None:
+    """By (kind, model, group, output, point), for the variable at `index`. None if no model's response has a range."""
+    scales = [_band_scale(model) for model in models]
+    if not any(scales):
+        return None
+
+    def skew(profiles: ModelProfiles, scale: str, kind: str) -> Array:
+        curve = _at_level_of_predictions(profiles, index, kind)
+        return link_skew(curve.value, curve.se, scale) if scale else np.zeros(curve.value.shape)
+
+    by_kind = [[skew(*pair, kind) for pair in zip(computed, scales, strict=True)] for kind in kinds]
+    return np.array(by_kind).swapaxes(-1, -2)
+
+
+def _at_level_of_predictions(profiles: ModelProfiles, index: int, kind: str) -> Uncertain:
+    value, errors = profiles.curves[index].by_kind[kind].value, profiles.errors[index][kind]
+    if kind != "accumulated":
+        return Uncertain(value, errors)
+    return Uncertain(value + profiles.baseline[:, None], errors + profiles.baseline_errors[:, :, None])
 
 
 def within_range(ds: xr.Dataset, models: list[Predictor]) -> xr.Dataset:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import xarray as xr
 
-from pdprof._explain.profile.bands import level_dof, within_range
+from pdprof._explain.profile.bands import band_skew, level_dof, within_range
 from pdprof._explain.profile.compute import ModelProfiles
 from pdprof._explain.profile.differences import less_first, with_shared_draws
 from pdprof._explain.profile.neighbours import Neighbours
@@ -59,6 +59,8 @@ def to_dataset(
         panel.fields |= _average_fields([model.curves[index] for model in computed], variable.grid, request)
         panel.fields |= _compared_fields([model.compared[index] for model in computed if model.compared])
         if request.uncertainty == "model":
+            if not request.versus and (skew := band_skew(computed, context.models, index, request.kinds)) is not None:
+                panel.fields["band_skew"] = skew[..., : len(variable.grid)]
             panel.fields["yhat_error"] = _errors(
                 [model.errors[index] for model in computed], fits, request, variable.grid
             )

@@ -35,13 +35,11 @@ def test_a_glms_band_is_that_of_its_own_predictions(df, target, family):
     fit = smf.glm(f"{target} ~ x", df, family=family()).fit()
     ds = df.explain.profile(fit, "x", "all", **MODEL).sel(variable="x")
     expected = fit.get_prediction(pd.DataFrame({"x": ds.grid.values})).conf_int()
-    partial, accumulated = ds.sel(kind="partial"), ds.sel(kind="accumulated")
+    partial = ds.sel(kind="partial")
     np.testing.assert_allclose(np.column_stack([partial.lower, partial.upper]), expected, rtol=1e-4)
-    close(accumulated.upper - accumulated.yhat, accumulated.yhat - accumulated.lower)
-    for on in ("zero", "prediction"):
-        centred = ds.explain.center(on)
-        margin = scipy.stats.norm.ppf(0.975) * centred.se
-        close([centred.upper - centred.yhat, centred.yhat - centred.lower], [margin, margin])
+    for pinned in (ds.explain.center("first"), ds.explain.center().explain.center("prediction", at=0)):
+        margin = scipy.stats.norm.ppf(0.975) * pinned.se
+        close([pinned.upper - pinned.yhat, pinned.yhat - pinned.lower], [margin, margin])
 
 
 def test_a_band_from_rows_stays_a_probability_until_it_is_centred(df):
