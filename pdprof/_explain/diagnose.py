@@ -173,7 +173,9 @@ def diagnose_profiles(profiles: Profiles) -> pd.DataFrame:
     )
     if "rows_used" in profiles.dataset:
         table["rows_used"] = profiles.dataset["rows_used"].values
-    table = table.sort_values("importance", ascending=False, kind="stable")
+    # Over all rows, since `importance` may rest on the few that have a value.
+    sizes = pd.Series([evidence.measures.size.overall for evidence in by_variable], dtype=float)
+    table = table.iloc[sizes.sort_values(ascending=False, kind="stable").index]
     settings = profiles.dataset.attrs
     table.attrs = {key: settings[key] for key in _SETTINGS if key in settings}
     return table

@@ -232,4 +232,6 @@ def test_an_importance_that_few_rows_stand_behind_says_so():
         sizes = df.explain.profile(model).explain.importance()
     assert sizes.sel(variable="pool") == pytest.approx(5)
     with pytest.warns(pdprof.LeftOutWarning, match="response_importance"):
-        assert df.explain.diagnose(model).response_importance.idxmax() == "x"
+        table = df.explain.diagnose(model)
+    assert table.response_importance.idxmax() == "x"
+    assert table.index.tolist() == ["x", "pool"]
