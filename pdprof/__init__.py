@@ -53,7 +53,7 @@ from pdprof._scores.validate import validate
 from pdprof._uncertainty.folds import Folds, folds
 from pdprof._uncertainty.refits import Refits
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ExtrapolationWarning",
     "Folds",

@@ -16,7 +16,7 @@ _LEVELS = ("variable", "contrast", "model", "output")
 _FIELDS = ("before", "after", "share_up", "share_down", "n", "se", "p", "estimate", "lower", "upper")
 
 
-def draw_effects(table: pd.DataFrame, options: PlotOptions, xlabel: str | None = None) -> Figure:
+def draw_effects(table: pd.DataFrame, options: PlotOptions) -> Figure:
     options.check_used_by(
         "a table of effects", "hue", "col_wrap", "sharex", "height", "aspect", "order", "xlabel", "ylabel"
     )
@@ -25,7 +25,7 @@ def draw_effects(table: pd.DataFrame, options: PlotOptions, xlabel: str | None =
     rows = read_rows(TableKeys.of(table, _LEVELS, _FIELDS), estimates_of(table), options)
     kinds = {text if text in ("slope", "elasticity") else "change" for text in rows.contrasts}
     is_ratio = kinds == {"change"} and _is_ratio(table)
-    axis = ValueAxis(xlabel or _value_name(rows, kinds, is_ratio), reference=float(is_ratio), is_log=is_ratio)
+    axis = ValueAxis(_value_name(rows, kinds, is_ratio), reference=float(is_ratio), is_log=is_ratio)
     return draw_estimates(rows, lambda _: axis, interval_notes(rows))
 
 

@@ -35,7 +35,7 @@ _LEGEND = {
     "actual (95%, rows only, model fixed)": "actual, with 95% interval",
     "actual (95%, clusters only, model fixed)": "actual, with 95% interval",
     "95%, delta method": "95% interval",
-    "hairline: no grid points": "thin line: few data",
+    "hairline: no grid points": "Thin line: few data",
 }
 #: For each verdict of `diagnose`: its badge, and what it means. None says whether the model is right.
 _VERDICTS = {
@@ -166,7 +166,7 @@ class _Figures:
         return _image(draw_result(_first_outputs(ds), self._small if is_small else self._large))
 
     def effects(self, table: pd.DataFrame) -> Image | None:
-        return _image(draw_effects(table, self._large, None)) if 0 < len(table) <= _MOST_EFFECTS_DRAWN else None
+        return _image(draw_effects(table, self._large)) if 0 < len(table) <= _MOST_EFFECTS_DRAWN else None
 
     def correlations(self, matrix: pd.DataFrame) -> Image:
         return _image(

@@ -107,9 +107,7 @@ def test_a_band_saves_centres_and_plots(data, tmp_path):
     centred = xr.load_dataset(tmp_path / "band.nc").explain.center(at=0).sel(kind="partial", group="u")
     slope = halves_errors(fits.model.coef_[0], [draw.coef_[0] for draw in fits.draws])
     close(centred.se, np.linalg.norm(slope) * np.array([1, 0, 2]))
-    assert "90% pointwise, 8 refits" in [
-        text.get_text() for legend in ds.explain.plot().legends for text in legend.get_texts()
-    ]
+    assert "90% pointwise, 8 refits" in ds.explain.plot().get_supxlabel().replace("\n", " ")
 
 
 def test_without_a_band_refits_are_their_model(data):
