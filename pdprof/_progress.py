@@ -1,18 +1,23 @@
 """The progress bar, and the pace of predictions that keeps it moving."""
 
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn
+from functools import lru_cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tqdm import tqdm
 
 _DELAY_SECONDS = 1.5
 _TICK_SECONDS = 0.25
 _LONG_SECONDS = 60
+_LOG_SPACING = 10  # a log gets its next line when the call has run so many times as long
 _FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 _FIRST_BATCH_ROWS = 256
@@ -31,6 +36,58 @@ class _Bar(_Tqdm):
     monitor_interval = 0  # tqdm's own thread would outlive the call
 
 
+@dataclass
+class _Log:
+    """Takes a call's bars for a file, where no line can be written over."""
+
+    since: float
+    _due: float = 0.0  # in seconds of the call
+    _line: str = ""
+    _finished: tuple[str, ...] = ()  # titles
+
+    def write(self, text: str) -> None:
+        elapsed, self._line = time.monotonic() - self.since, text.strip() or self._line
+        title = self._line.partition(":")[0]
+        if text == "\n" and title not in self._finished:  # tqdm ends a line only to leave its bar
+            self._finished += (title,)
+            print(self._line, file=sys.stderr, flush=True)
+        elif text.strip() and elapsed >= max(self._due, _DELAY_SECONDS):
+            self._due = _LOG_SPACING * elapsed
+            print(self._line, file=sys.stderr, flush=True)
+
+
+@dataclass
+class _CellOutput:
+    """Takes a call's bars for a notebook, which saves all that a stream is sent but only a display's last state."""
+
+    encoding: str = "utf-8"
+    _display: Any = None
+
+    def write(self, text: str) -> None:
+        if not text.startswith("\r"):  # with which tqdm begins to draw a bar, or to wipe it
+            return
+        content = {"text/plain": text.strip()}
+        if self._display is None:
+            self._display = import_module("IPython.display").display(content, raw=True, display_id=True)
+        else:
+            self._display.update(content, raw=True)
+
+
+@lru_cache(maxsize=16)
+def _shared_output(since: float, is_notebook: bool) -> _Log | _CellOutput:
+    """The same for all bars of a call, which is known by when it began."""
+    return _CellOutput() if is_notebook else _Log(since)
+
+
+def _output(since: float) -> _Log | _CellOutput | None:
+    """Where a call's bars go; None for a console, in which tqdm draws them itself."""
+    # These editors' consoles write over a line, though they are not terminals.
+    is_editor = "PYCHARM_HOSTED" in os.environ or "spyder_kernels" in sys.modules
+    if is_editor or getattr(sys.stderr, "isatty", bool)():
+        return None
+    return _shared_output(since, is_notebook=type(sys.stderr).__module__.startswith("ipykernel"))
+
+
 def ignore(done: float) -> None:
     pass
 
@@ -40,12 +97,15 @@ def progress_bar(
     progress: bool | None, title: str, steps: float = 1.0, since: float | None = None, hint: str = ""
 ) -> Iterator[Advance]:
     """`since` is when the call began, by `time.monotonic`. The `hint` shows if the work will take over a minute."""
-    if progress is False:
+    if progress is False or sys.stderr is None:
         yield ignore
         return
     begun = time.monotonic()
     delay = 0.0 if progress else max(_DELAY_SECONDS - (begun - (since or begun)), min(_DELAY_SECONDS, _TICK_SECONDS))
+    output = _output(since or begun)
     bar = _Bar(
+        file=output,
+        position=None if output is None else 0,  # a bar within another would send codes that move a cursor
         total=1.0,
         desc=title,
         delay=delay,
