@@ -1,11 +1,14 @@
 """Keep a learner's warnings from being repeated for each refit, without touching those of other threads."""
 
-import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import partial
 
+from pdprof._models.shared_setting import SharedSetting
+
+_FILTERS = SharedSetting()
 _IS_QUIET = ContextVar("is_quiet", default=False)
 
 
@@ -18,29 +21,9 @@ class _AnyWarningIfQuiet(Warning, metaclass=_MatchesIfQuiet):
     """As the category of a filter, it matches every warning of a quiet thread, and none of any other."""
 
 
-class _SharedFilters:
-    """A process has one list of filters, so the last thread to finish must be the one to put it back."""
-
-    lock = threading.Lock()
-    users = 0
-    restoring = ExitStack()
-
-
-@contextmanager
-def filters_restored() -> Iterator[None]:
+def filters_restored() -> AbstractContextManager[None]:
     """Leave the filters as they were, though libraries that are run in threads change them for each other."""
-    with _SharedFilters.lock:
-        if not _SharedFilters.users:
-            _SharedFilters.restoring.enter_context(warnings.catch_warnings())
-            warnings.simplefilter("ignore", _AnyWarningIfQuiet)
-        _SharedFilters.users += 1
-    try:
-        yield
-    finally:
-        with _SharedFilters.lock:
-            _SharedFilters.users -= 1
-            if not _SharedFilters.users:
-                _SharedFilters.restoring.close()
+    return _FILTERS.changed_by(partial(warnings.catch_warnings, action="ignore", category=_AnyWarningIfQuiet))
 
 
 @contextmanager

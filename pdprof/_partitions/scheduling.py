@@ -1,10 +1,8 @@
 """Run one task on each partition under whichever Dask scheduler is active."""
 
 import sys
-import threading
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -16,6 +14,7 @@ import scipy.linalg  # noqa: F401  # its own BLAS can be limited only once it is
 from dask.callbacks import Callback
 
 from pdprof._errors import install_hint
+from pdprof._models.shared_setting import SharedSetting
 from pdprof._progress import Advance
 from pdprof._stats.merging import merge_all
 
@@ -25,6 +24,7 @@ except ImportError as error:
     raise ImportError(f"A Dask frame needs threadpoolctl. {install_hint('dask')}") from error
 
 _MERGED_AT_ONCE = 8
+_BLAS_THREADS = SharedSetting()  # whereas OpenMP has a setting for each thread
 
 
 S = TypeVar("S")
@@ -85,30 +85,8 @@ def _under_settings(settings: dict[str, object], task: Callable[..., S], *argume
 
 
 def _summarise(task: Callable[[pd.DataFrame, int], S], part: pd.DataFrame, start: int) -> S:
-    with _one_thread():
-        return task(part, start)
-
-
-class _SharedLimit:
-    """BLAS has one setting for a whole process, so the last task to finish must be the one to restore it."""
-
-    lock = threading.Lock()
-    users = 0
-    limit: Any = None
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    with _SharedLimit.lock:
+    with _BLAS_THREADS.lock:  # one thread at a time looks through the loaded libraries
         pools = ThreadpoolController()
-        if not _SharedLimit.users:
-            _SharedLimit.limit = pools.select(user_api="blas").limit(limits=1)
-        _SharedLimit.users += 1
-    try:
-        with pools.select(user_api="openmp").limit(limits=1):
-            yield
-    finally:
-        with _SharedLimit.lock:
-            _SharedLimit.users -= 1
-            if not _SharedLimit.users:
-                _SharedLimit.limit.restore_original_limits()
+    one_for_blas = partial(pools.select(user_api="blas").limit, limits=1)
+    with _BLAS_THREADS.changed_by(one_for_blas), pools.select(user_api="openmp").limit(limits=1):
+        return task(part, start)
