@@ -33,12 +33,15 @@ class Grouping:
     def sum(self, values: Array) -> Array:
         if self.count == 1:
             return np.asarray(values.sum(axis=0))[None]
+        return self._sum_times(values, np.ones(len(values)))
+
+    def _sum_times(self, values: Array, by_row: Array) -> Array:
         size, width = len(values), int(np.prod(values.shape[1:]))
         if width == 1:
-            sums = np.bincount(self.codes, values.reshape(size), self.count).astype(float)
+            sums = np.bincount(self.codes, values.reshape(size) * by_row, self.count).astype(float)
         else:
             # A sparse product, unlike a dense one, keeps one group's NaN out of the others.
-            layout = (np.ones(size), self.codes, np.arange(size + 1))
+            layout = (by_row, self.codes, np.arange(size + 1))
             sums = scipy.sparse.csc_array(layout, shape=(self.count, size)) @ values.reshape(size, width)
         return sums.reshape(self.count, *values.shape[1:])
 
@@ -46,6 +49,8 @@ class Grouping:
         """For values (row, point, output) and weights (row, point or 1)."""
         if self.count == 1:
             return np.asarray(np.einsum("nko,nk->ko", values, weights))[None]
+        if weights.shape[1] == 1:
+            return self._sum_times(values, weights[:, 0].astype(float))
         return self.sum(values * weights[..., None])
 
     def min(self, values: Array) -> Array:

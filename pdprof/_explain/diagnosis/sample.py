@@ -9,7 +9,7 @@ from pdprof._run.loop import run
 from pdprof._stats.arrays import Array
 
 _SAMPLED_ROWS, _SPARING_ROWS = 2_000, 400  # without a tolerance, and with one
-_HELD_VARIABLES = 16
+_HELD_CURVES = 16  # of each row, over variables and outputs
 
 
 def is_sampled(profiles: Profiles) -> bool:
@@ -25,8 +25,9 @@ def sample_of(profiles: Profiles) -> Rows:
 
 def sampled_curves(profiles: Profiles, rows: Rows, indices: list[int]) -> Iterator[tuple[int, Array]]:
     """Each of these positions, with its curves by (row, point, output). A few are held at a time."""
-    for start in range(0, len(indices), _HELD_VARIABLES):
-        held = indices[start : start + _HELD_VARIABLES]
+    at_once = max(_HELD_CURVES // profiles.computed.engine.model.width, 1)
+    for start in range(0, len(indices), at_once):
+        held = indices[start : start + at_once]
         tasks = {index: ComputeRowCurves(profiles.computed.engine, index) for index in held}
         results = run(profiles.plan.table.holding(rows), tasks.values(), "Individual curves")
         yield from ((index, results.pop(task)) for index, task in tasks.items())

@@ -30,7 +30,9 @@ class ComputeRowCurves(Task[list[Array], Array]):
         return [chunk.batch.dense(self.sweep)]
 
     def finish(self, summary: list[Array], table: Table) -> Array:
-        return summary[0] if len(summary) == 1 else np.concatenate(summary)
+        # Row after row, whatever the engine's layout, so that a row's curves can be flattened without a copy.
+        shape = (sum(map(len, summary)), *summary[0].shape[1:])
+        return np.concatenate(summary, out=np.empty(shape, summary[0].dtype))
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ from pdprof._run.context import Context, ResultSize
 from pdprof._run.data_summary import summarise_data
 from pdprof._run.members import members_of
 from pdprof._stats.accumulated import Accumulated
-from pdprof._stats.arrays import Array, divide, pooled_sd
+from pdprof._stats.arrays import Array, pooled_sd
 from pdprof._stats.estimator import Estimator, PlacedRows
 from pdprof._stats.grouping import Grouping
 from pdprof._stats.means import Means
@@ -87,8 +87,7 @@ def run_regions(bound: BoundInputs, request: ProfileRequest, split_on: list[Labe
     plan, fits = replace(plan, variables=[variable]), members_of(context, with_errors=False)
     names = [rule.words() for rule in rules]
     dataset = to_dataset(context, request, plan, [computed], orders, None, fits, group_labels=names)
-    left = divide(effects.risk_within(groups.codes, groups.count), effects.risk, 1.0)
-    explained = 1 - left if tree else 0.0
+    explained = effects.share_between(groups.codes, groups.count) if tree else 0.0
     conditions = conditions_of(constraints, bound.table, bound.models)
     dataset = _with_regions(dataset, groups.sum(rows.weights), conditions, explained)
     attrs = {KIND_ATTR: ResultKind.REGIONS.value} | vars(limits) | rules_attr(rules)
@@ -141,7 +140,7 @@ def _region_profiles(curves: KeptCurves, placed: PlacedRows, estimators: dict[st
     )  # fmt: skip
 
 
-def _with_regions(dataset: xr.Dataset, weights: Array, conditions: list[str], explained: float | Array) -> xr.Dataset:
-    fields = {"share": weights / weights.sum(), "explained": float(explained)}
+def _with_regions(dataset: xr.Dataset, weights: Array, conditions: list[str], explained: float) -> xr.Dataset:
+    fields = {"share": weights / weights.sum(), "explained": explained}
     added = {name: (FIELDS[name].dims, value, {"long_name": FIELDS[name].long_name}) for name, value in fields.items()}
     return dataset.assign(added).assign_coords(condition=("group", np.array(conditions)))

@@ -64,7 +64,8 @@ class RowEffects:
         shares = point_weights / point_weights.sum()
         values = curves - np.einsum("nko,k->no", curves, shares)[:, None]
         values *= np.sqrt(shares / curves.shape[2])[:, None]
-        values = weighted_centre(values.reshape(len(curves), -1), row_weights)
+        values = values.reshape(len(curves), -1)
+        values -= (row_weights / row_weights.sum()) @ values  # in place, since many classes make it large
         return cls(np.arange(len(values)), np.zeros(len(values), np.intp), values, row_weights)
 
     @cached_property
@@ -118,6 +119,11 @@ class RowEffects:
         for _ in range(2):
             scores = self.values @ np.linalg.qr(self.values.T @ (scores * self.weights[:, None]))[0]
         return scores
+
+    def share_between(self, regions: Array, count: int) -> float:
+        """The share of centred effects' risk that the regions' own means remove."""
+        tally = self.tally(regions, count)
+        return min(float(divide(np.vdot(tally.sums, tally.means), self.risk, 0.0)), 1.0)
 
     def risk_within(self, regions: Array, count: int) -> float:
         """About each region's own means."""

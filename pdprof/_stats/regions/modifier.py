@@ -71,7 +71,7 @@ class Modifiers:
 
     def _crossed_share(self, curves: RowEffects, cuts: list[tuple[int, Array]]) -> float:
         first, second = (left[self.columns[index].codes] for index, left in cuts)
-        share = 1 - curves.risk_within(2 * first + second, 4) / curves.risk
+        share = curves.share_between(2 * first + second, 4)
         return float(
             _beyond_chance(np.array(share), np.array(4), curves.effective_entries, 25 * len(self.columns) ** 2)
         )
