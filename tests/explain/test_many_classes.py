@@ -7,7 +7,7 @@ import pandas as pd
 
 import pdprof
 
-ROWS, POINTS = 1000, 51
+ROWS = 1000
 
 
 def peak_in_curves(function, columns, classes, *arguments):
@@ -19,9 +19,10 @@ def peak_in_curves(function, columns, classes, *arguments):
         return np.outer(rows.sum(axis=1) * np.sign(rows.x1), loadings)
 
     function(frame.head(100), model, *arguments)  # what it imports is no part of the peak
+    size = pdprof.profile(frame, model, "x0").yhat.nbytes * ROWS
     tracemalloc.start()
     try:
-        return function(frame, model, *arguments), tracemalloc.get_traced_memory()[1] / (8 * ROWS * POINTS * classes)
+        return function(frame, model, *arguments), tracemalloc.get_traced_memory()[1] / size
     finally:
         tracemalloc.stop()
 
