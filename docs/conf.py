@@ -18,15 +18,11 @@ extensions = [
     "sphinx.ext.autosummary",
     "sphinx_copybutton",
     "executed_pages",
-    "offline_math",
 ]
 templates_path = ["_templates"]
 exclude_patterns = ["_templates", "**/.ipynb_checkpoints"]
 
 # Pages
-myst_enable_extensions = ["dollarmath"]
-myst_dmath_allow_digits = False  # so that prices are no formulas
-myst_dmath_allow_space = False
 myst_heading_anchors = 4
 nb_custom_formats = {".md": "executed_pages.read_markdown", ".ipynb": "executed_pages.read_notebook"}
 nb_execution_mode = "cache"
@@ -38,6 +34,8 @@ nb_output_stderr = "warn"
 
 # Reference
 autodoc_typehints = "none"  # the docstrings give types in words, and annotations would name private modules
+# Where file names ignore case, these would overwrite the pages of `folds` and `report`.
+autosummary_filename_map = {"pdprof.Folds": "pdprof.Folds-class", "pdprof.Report": "pdprof.Report-class"}
 default_role = "literal"
 numpydoc_class_members_toctree = False
 numpydoc_show_class_members = False
@@ -51,7 +49,6 @@ html_static_path = ["_static"]
 html_css_files = ["manual.css"]
 html_copy_source = False
 html_show_copyright = False
-html_math_renderer = "mathml"
 html_sidebars = {page: [] for page in ["index", "tutorial", "gallery", "changelog"]}
 html_theme_options = {
     "header_links_before_dropdown": 7,
