@@ -38,9 +38,11 @@ class PdprofWarning(UserWarning):
     >>> import pdprof
     >>> df = pd.DataFrame({"a": [1, 2, 3], "constant": [5, 5, 5]})
     >>> with warnings.catch_warnings(action="error", category=pdprof.PdprofWarning):
-    ...     df.explain.corr_r()  # doctest: +ELLIPSIS
-    Traceback (most recent call last):
-    pdprof._errors.PdprofWarning: The correlation ...
+    ...     try:
+    ...         df.explain.corr_r()
+    ...     except pdprof.PdprofWarning as warning:
+    ...         print(warning)  # doctest: +ELLIPSIS
+    The correlation ...
     """
 
 
