@@ -78,7 +78,7 @@ def _near_rows(n: xr.DataArray, scales: dict[str, AxisScale]) -> xr.DataArray:
             kernel = np.exp(-0.5 * ((places[:, None] - places) / reach) ** 2)
             nearness = nearness.transpose(..., dim)
             nearness = nearness.copy(data=nearness.values @ kernel)
-    return (nearness >= np.exp(-0.5)).transpose(*n.dims)
+    return (nearness >= float(np.exp(-0.5))).transpose(*n.dims)
 
 
 def _name(ds: xr.Dataset, options: PlotOptions) -> str:

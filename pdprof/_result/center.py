@@ -151,7 +151,7 @@ def _band_of_contrast(
 def _multiplier_from_width(ds: xr.Dataset) -> xr.Variable:
     """How many standard errors each band reaches, for a result that has lost `freedom` or `ci`."""
     se = standard_error(ds["yhat_error"].variable)
-    margin = np.minimum(ds["upper"] - ds["yhat"], ds["yhat"] - ds["lower"]).variable  # a skew moves only one end
+    margin = (ds["upper"] - ds["yhat"]).clip(max=ds["yhat"] - ds["lower"]).variable  # a skew moves only one end
     margins, errors = (values.where(np.isfinite(margin)).sum(grid_dim(ds)) for values in (margin, se))
     multiplier: xr.Variable = (margins / (errors.where(errors > 0))).fillna(0)
     return multiplier

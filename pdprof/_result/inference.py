@@ -69,7 +69,7 @@ def centred_skew(ds: xr.Dataset) -> xr.Variable | None:
         return None
     skew = ds["band_skew"]
     centred: xr.Variable = skew.variable - curve_levels(ds, skew, centring_weight(ds, skew)).variable
-    return centred.where(np.isfinite(centred), 0)
+    return centred.copy(data=np.where(np.isfinite(centred.values), centred.values, 0))
 
 
 def with_model_band(ds: xr.Dataset) -> xr.Dataset:

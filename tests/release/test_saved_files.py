@@ -16,9 +16,14 @@ from tests.plain import close
 HERE = Path(__file__).parent
 CHECKSUMS = {name: checksum for checksum, name in map(str.split, (HERE / "SHA256SUMS").read_text().splitlines())}
 JOINT, INTERACTIONS, CALIBRATION = "v0_1_0/joint.nc", "v0_1_0/interactions.nc", "v0_2_0/calibration.nc"
-PROFILES = [name for name in CHECKSUMS if name not in (JOINT, INTERACTIONS, CALIBRATION)]
+CONTRIBUTIONS, TRANSFORMED = "v0_3_0/contributions.nc", "v0_3_0/transformed.nc"
+DATASETS = [name for name in CHECKSUMS if name.endswith(".nc")]
+PROFILES = [name for name in DATASETS if name not in (JOINT, INTERACTIONS, CALIBRATION, CONTRIBUTIONS)]
 #: What a tidy table leaves out: positions, types, the band's draws, and what only the methods need.
 NOT_TIDIED = {"point", "grid_type", "row_label", "draw", "yhat_error", "band_check", "weight_overlap"}
+NOT_TIDIED |= {"band_margin", "band_skew", "tested_points", "value_type", "baseline_check"}
+#: What describes a curve before it is centred, and no longer holds after.
+UNCENTRED = {"band_margin", "p_zero"}
 
 
 def load(name):
@@ -47,19 +52,21 @@ def test_every_saved_file_is_listed_and_unchanged():
     assert {name: hashlib.sha256((HERE / name).read_bytes()).hexdigest() for name in CHECKSUMS} == CHECKSUMS
 
 
-@pytest.mark.parametrize("name", CHECKSUMS)
+@pytest.mark.parametrize("name", DATASETS)
 def test_joining_keeps_every_variable_coordinate_and_attribute(name):
     ds = load(name)
     with netCDF4.Dataset(HERE / name) as file:
         variables, attributes = set(file.variables), set(file.ncattrs()) - {"coordinates"}
     joined = pdprof.compare({"first": ds, "second": ds}, "run").sel(run="second", drop=True)
     assert variables <= set(joined.variables)
+    if "draw" in ds.dims:  # results that are not paired each get draws of their own
+        joined = joined.isel(draw=slice(-ds.sizes["draw"], None)).assign_coords(draw=ds["draw"])
     for variable in variables:
         xr.testing.assert_identical(joined[variable].variable.transpose(*ds[variable].dims), ds[variable].variable)
     assert {key: joined.attrs[key] for key in attributes} == ds.attrs
 
 
-@pytest.mark.parametrize("name", CHECKSUMS)
+@pytest.mark.parametrize("name", DATASETS)
 def test_the_tidy_table_holds_every_value_in_its_place(name):
     ds = load(name)
     tidy = ds.explain.to_frame()
@@ -72,7 +79,7 @@ def test_the_tidy_table_holds_every_value_in_its_place(name):
     pd.testing.assert_frame_equal(got, want, check_exact=True)
 
 
-@pytest.mark.parametrize("name", CHECKSUMS)
+@pytest.mark.parametrize("name", [name for name in DATASETS if name != CONTRIBUTIONS])
 def test_the_figure_shows_the_saved_values(name):
     ds = load(name)
     shown = {INTERACTIONS: ["h2_overall"], CALIBRATION: ["actual", "expected"]}.get(name)
@@ -105,14 +112,14 @@ def test_each_variable_comes_out_with_its_own_values(name):
                 assert not values.fillna(0).any(), field
 
 
-@pytest.mark.parametrize("name", PROFILES)
+@pytest.mark.parametrize("name", [name for name in PROFILES if name != TRANSFORMED])
 def test_centring_shifts_each_curve_to_a_mean_of_zero(name):
     ds = load(name)
     curves, along = curves_in(ds), "point" if "point" in ds.dims else "grid"
     mean = (curves * ds["weight"]).sum(along) / ds["weight"].sum(along)
     centred = ds.explain.center()
     close(curves_in(centred), (curves - mean).transpose(*curves.dims))
-    assert set(ds.variables) <= set(centred.variables)
+    assert set(ds.variables) - UNCENTRED <= set(centred.variables)
     assert ds.attrs.items() <= centred.attrs.items()
 
 
@@ -143,6 +150,27 @@ def test_a_band_from_folds_is_computed_anew_from_its_draws():
     ds = load("v0_2_0/band.nc")
     from_first = ds["yhat_error"] - ds["yhat_error"].isel(grid=0)
     close(ds.explain.center("first")["se"], np.sqrt((from_first**2).sum("draw", skipna=False)))
+
+
+def test_a_simultaneous_band_stays_one_when_it_is_centred():
+    ds = load("v0_3_0/simultaneous.nc")
+    pinned = ds.explain.center("first").isel(grid=slice(1, None))
+    multiplier = (pinned["upper"] - pinned["yhat"]) / pinned["se"]
+    assert ((multiplier > 1.96) & (multiplier < 2.5)).all()  # between one point's and Bonferroni's for four
+
+
+def test_a_waterfall_runs_from_the_baseline_to_the_prediction():
+    ds = load(CONTRIBUTIONS).isel(row=[0])
+    (ax,) = ds.explain.plot().axes
+    ends = np.concatenate([bar.get_xy()[:, 0] for bar in ax.patches])
+    close([ends.min(), ends.max()], [ds["baseline"], ds["row_prediction"].item()])  # all three steps are up
+    close(ds.explain.importance(), abs(ds["contribution"]))
+
+
+def test_a_table_of_weak_spots_selects_its_rows_and_is_drawn():
+    table = pd.read_csv(HERE / "v0_3_0" / "weak_spots.csv", index_col="spot")
+    assert pd.DataFrame({"age": [46, 47, 66, 67]}).query(table["condition"].item()).age.tolist() == [47, 66]
+    assert np.isclose(table["actual"].item(), drawn_numbers(table.explain.plot())).any()
 
 
 def test_a_pickled_wrap_opens():
