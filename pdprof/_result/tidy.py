@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -64,7 +67,7 @@ def to_frame(ds: xr.Dataset) -> pd.DataFrame:
     if "yhat" in ds and "cluster" in ds.dims:
         ds = ds.drop_dims("row", errors="ignore")
         dims = [dim for dim in dims if dim != "row"]
-    frame = ds.to_dataframe(dims).reset_index()
+    frame = _long_frame(ds, dims)
     if "point" in ds.dims:
         frame = frame[frame["grid"].notna()]
     if result_kind(ds) is ResultKind.CALIBRATION and "label" in frame:
@@ -84,3 +87,18 @@ def to_frame(ds: xr.Dataset) -> pd.DataFrame:
         name: ds.attrs[name] for name in (*MEANING, "versus", "versus_label", "transform") if name in ds.attrs
     }
     return frame
+
+
+def _long_frame(ds: xr.Dataset, dims: list[str]) -> pd.DataFrame:
+    """A row for each combination of `dims`, except that a group meets only its own individual curves and the first."""
+    if "row_group" not in ds.coords or not (ds.sizes.get("group") and ds.sizes.get("row")):
+        return ds.to_dataframe(dims).reset_index()
+    owners, is_first = pd.Index(ds["row_group"].values), np.arange(ds.sizes["row"]) == 0
+    parts = [
+        ds.isel(group=[group], row=owners.isin([label]) | is_first).to_dataframe(dims).reset_index()
+        for group, label in enumerate(ds["group"].values)
+    ]
+    # Kinds and models come before groups in the order of the rows.
+    blocks = math.prod(ds.sizes[dim] for dim in dims[: dims.index("group")])
+    block_of = np.concatenate([np.arange(blocks).repeat(len(part) // blocks) for part in parts])
+    return pd.concat(parts, ignore_index=True).take(np.argsort(block_of, kind="stable"))

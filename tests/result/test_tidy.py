@@ -1,4 +1,7 @@
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 
 from tests.plain import additive, close
 
@@ -27,3 +30,16 @@ def test_a_calibrations_table_has_no_padding(frame):
     table = frame.explain.calibration({"fine": "x", "coarse": frame.x > 0}, "z", bins=4).explain.to_frame()
     assert list(table)[:3] == ["model", "bin", "label"]
     assert table.groupby("model").size().to_dict() == {"coarse": 2, "fine": 4}
+
+
+def test_memory_follows_the_table_and_not_groups_times_curves():
+    df = pd.DataFrame({"x": np.arange(1000) % 10, "g": np.arange(1000) // 10})
+    ds = df.explain.profile(lambda d: d.x + d.g, "x", ["pd", "ld", "ice"], by="g", rows=list(range(1000)))
+    tracemalloc.start()
+    try:
+        table, peak = ds.explain.to_frame(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert table.kind.tolist() == ["partial"] * 10_000 + ["local"] * 10_000
+    close(table.ice, np.tile((df.g.to_numpy()[:, None] + np.arange(10)).ravel(), 2))
+    assert peak < 8 * 2 * 100 * 1000 * 10  # one number for each kind, group, curve and point
