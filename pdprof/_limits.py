@@ -4,6 +4,7 @@ MOST_GRID_POINTS = 100_000
 MOST_RESULT_VALUES = 500_000_000
 MOST_COVARIANCE_VALUES = 50_000_000
 MOST_WALKED_LEVELS = 2_000
+MOST_COMPARED_LEVELS = 2_000
 MOST_COUNTED_LEVELS = 1_000_000
 MOST_REPEATS = 10_000  # of a shuffle
 MOST_BINS = 2_000_000  # over all models, groups and classes
@@ -20,6 +21,14 @@ def check_bin_count(bins: int) -> None:
     if bins > MOST_BINS:
         raise ValueError(
             f"There would be {bins:,} bins, and the limit is {MOST_BINS:,}. Ask for fewer bins, levels or groups."
+        )
+
+
+def check_compared_levels(levels: int, label: object) -> None:
+    if levels > MOST_COMPARED_LEVELS:
+        raise ValueError(
+            f"{label!r} has {levels:,} levels, and the limit for comparing them all is {MOST_COMPARED_LEVELS:,}. "
+            "Compare two with change=(from, to), or pool the rare ones."
         )
 
 

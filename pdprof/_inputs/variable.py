@@ -23,7 +23,7 @@ from pdprof._inputs.levels import LevelCounts, factorise, in_order, warn_of_stra
 from pdprof._inputs.line import Line
 from pdprof._inputs.rows import Rows
 from pdprof._inputs.unstructured import COLLECTIONS, FREE_TEXT, holds_collections, is_free_text
-from pdprof._limits import check_grid_size
+from pdprof._limits import check_compared_levels, check_grid_size
 from pdprof._stats.arrays import Array, difference, nearest_index
 from pdprof._stats.merging import Fieldwise
 from pdprof._stats.moments import Moments, Numbers
@@ -41,6 +41,7 @@ class GridRule:
     grid: GridChoice = None
     spacing: str = "quantile"
     most_intervals: int = 50  # by default
+    keeps_named_levels: bool = False  # all of them, for a variable that is asked for by name
 
     def __post_init__(self) -> None:
         check_choice("spacing", self.spacing, ("quantile", "uniform", "filled"))
@@ -165,9 +166,15 @@ class Variable:
         most = self.size or _MOST_LEVELS
         if len(present) <= max(most, _MOST_LEVELS):
             return present
+        if self.rule.keeps_named_levels and self.is_named:
+            check_compared_levels(len(present), self.label)
+            return present
+        remedy = "In profile(), raise the number with grid=, or list the levels there."
+        if self.rule.keeps_named_levels:
+            remedy = "Name it in var= for all of them."
         warn(
             f"Column {self.label!r} has {len(present):,} levels, and only the {most} most frequent (by weight and "
-            "exposure, if given) are profiled. In profile(), raise the number with grid=, or list the levels there.",
+            f"exposure, if given) are profiled. {remedy}",
             LeftOutWarning,
         )
         kept = np.argsort([-round(weights[level], 9) for level in present], kind="stable")[:most]

@@ -35,6 +35,8 @@ from pdprof._result.reading import (
 from pdprof._result.transformed import ZERO_ATTR, Transform
 from pdprof._stats.arrays import Array
 
+_MOST_INTERPOLATION_ERROR = 0.01  # of a curve's range
+
 
 def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", *, at: Any = None) -> xr.Dataset:
     """Shift each curve to a common level, so that shapes can be compared.
@@ -47,7 +49,8 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
         Give each curve a mean of zero over the rows, or the mean prediction as its mean, or start it at zero.
     at : value, or dict of values by variable, optional
         Pin each curve at this value of the variable instead: to zero, or with ``on="prediction"`` to the mean
-        prediction. Between two points, the curve is interpolated.
+        prediction. Between two points, the curve is interpolated. If it bends so much there that this could be off by
+        over 1% of its range, the call raises.
 
     Returns
     -------
@@ -199,5 +202,26 @@ def _shares(profile: xr.Dataset, name: str, value: Any) -> Array:
     line, number = as_number(points), as_number(np.array([value]))[0]
     if not line[0] <= number <= line[-1]:
         raise ValueError(f"at={value} lies outside the grid of {name!r}, which runs from {points[0]} to {points[-1]}.")
+    _check_is_straight(profile, name, value, line, number)
     steps = np.arange(len(line))
     return np.asarray(np.maximum(1 - np.abs(steps - np.interp(number, line, steps)), 0))
+
+
+def _check_is_straight(profile: xr.Dataset, name: str, value: Any, line: Array, number: float) -> None:
+    """Raise if the curves bend between the two points, since any error there would be in every centred value."""
+    curves = profile["yhat"] if "yhat" in profile else profile["ice"].mean("row")
+    values = curves.transpose(..., "grid").values.reshape(-1, len(line))
+    upper = max(int(np.searchsorted(line, number)), 1)
+    # By how much the parabola through one more point, on either side, leaves the straight line.
+    bends = np.diff(np.diff(values) / np.diff(line)) / (line[2:] - line[:-2])
+    beside = np.abs(bends[:, max(upper - 2, 0) : upper])
+    if not beside.size:
+        return
+    errors = beside.min(axis=1) * (number - line[upper - 1]) * (line[upper] - number)
+    ranges = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1)
+    if (errors > _MOST_INTERPOLATION_ERROR * ranges).any():
+        low, high = profile["grid"].values[upper - 1 : upper + 1]
+        raise ValueError(
+            f"at={value} lies between the grid points {low} and {high} of {name!r}, where the curve bends, so its "
+            "value there is not known. Pin it at one of those two, or profile again with this value in grid=."
+        )

@@ -203,3 +203,16 @@ def test_models_on_other_scales_are_not_compared_without_a_word():
     DF.explain.effects({"log": pdprof.wrap(logged, inverse=np.exp), "plain": plain_fit}, "a", versus="model")
     with pytest.raises(ValueError, match="different links"):
         DF.explain.profile({"counts": smf.poisson("n ~ a", DF).fit(disp=0), "plain": plain_fit}, "a", scale="link")
+
+
+@pytest.mark.parametrize("terms", ["np.log(miles.fillna(8)) + miles.isna()", "miles"])
+def test_a_formula_with_an_exposure_predicts_just_the_gaps_that_its_terms_fill(terms):
+    rng = np.random.default_rng(0)
+    df = pd.DataFrame({"miles": np.where(rng.random(200) < 0.2, np.nan, rng.gamma(8, 1, 200))})
+    df = df.assign(years=rng.uniform(0.2, 1, 200), claims=rng.poisson(1, 200))
+    model = smf.glm(f"claims ~ {terms}", df, family=sm.families.Poisson(), exposure=df.years).fit()
+    want = model.predict(df) * df.years
+    assert want.isna().sum() == (df.miles.isna().sum() if terms == "miles" else 0)
+    close(df.explain.predict(model), want)
+    gaps = df.miles.isna()
+    close(df[gaps].explain.predict(model), want[gaps])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.plain import INPUTS, close, interacting
@@ -37,3 +38,21 @@ def test_centring_keeps_the_value_at_missing_as_far_from_the_curve(frame, how):
     df = frame[["z"]].assign(count=frame["count"].mask(frame.index % 5 == 0))
     ds = df.explain.profile(lambda d: d["count"].fillna(10) + d.z, "count").explain.center(**how)
     close(ds.yhat_missing - ds.yhat, 10 - np.arange(5))
+
+
+def test_a_pin_where_the_curve_bends_between_two_points_is_refused_and_the_remedy_is_exact():
+    df = pd.DataFrame({"value": np.exp(np.random.default_rng(0).normal(9, 1, 2000))})
+    ds = df.explain.profile(lambda d: np.log(d.value), "value")
+    middle, tail = 8100.0, float(ds.grid[-2:].mean())
+    assert abs(ds.explain.center(at=middle).yhat - np.log(ds.grid / middle)).max() < 1e-3
+    with pytest.raises(ValueError, match=r"where the curve bends.*grid="):
+        ds.explain.center(at=tail)
+    again = df.explain.profile(lambda d: np.log(d.value), "value", grid=[*ds.grid.values, tail])
+    close(again.explain.center(at=tail).yhat, np.log(again.grid / tail))
+
+
+def test_a_pin_is_refused_across_a_step_and_not_beside_one():
+    ds = pd.DataFrame({"x": np.arange(8.0)}).explain.profile(lambda d: 1.0 * (d.x > 3.2), "x")
+    close(ds.explain.center(at=2.5).yhat, ds.grid > 3.2)
+    with pytest.raises(ValueError, match=r"between the grid points 3\.0 and 4\.0"):
+        ds.explain.center(at=3.5)

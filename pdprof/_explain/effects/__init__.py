@@ -57,7 +57,7 @@ def effects(
     {var}
     change : tuple, number, function or str, or a dict of those by variable, optional
         What to compare. Default: for a number, all rows at its first quartile against all at its third; for a
-        category, each level against `reference`.
+        category, each level against `reference`. A category that `var` does not name gets its 50 commonest levels.
 
         - ``(a, b)``: all rows at a against all at b.
         - A number, or a duration for dates: each row as it is against that much more.

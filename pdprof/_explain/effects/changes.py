@@ -52,7 +52,9 @@ def plan_contrasts(bound: BoundInputs, request: Request) -> Planned:
     given = {label: list(pair) for label, pair in changes.items() if is_pair(pair) and _has_levels(bound, label)}
     lines = {label: _Weigh(label, _line(bound, label)) for label in bound.labels}
     linking = TakeLinkSample()
-    summary = summarise_data(bound, GridRule(request.levels | given), [*lines.values(), linking])
+    summary = summarise_data(
+        bound, GridRule(request.levels | given, keeps_named_levels=True), [*lines.values(), linking]
+    )
     table, contrasts, constant = summary.results.table, [], []
     for grid in summary.grids:
         weighed, change = summary.results[lines[grid.label]], changes[grid.label]

@@ -255,17 +255,7 @@ class StatsmodelsAdapter(Adapter):
         return self.predict(*rows, which="linear") if self.facts.has_link else self.response(rows)
 
     def predict(self, exog: ModelRows, extras: dict[str, Array], **options: str) -> object:
-        if self.formula is None or not extras:
-            return self.call(exog, **extras, **options)
-        # A formula drops incomplete rows from the design, but not from the exposure.
-        complete = exog.notna().all(axis=1).to_numpy()
-        if not complete.any():
-            return np.full((len(exog), len(self.facts.classes or [None])), np.nan)
-        kept = {argument: values[complete] for argument, values in extras.items()}
-        answer = np.asarray(self.call(exog[complete], **kept, **options))
-        predictions = np.full((len(exog), *answer.shape[1:]), np.nan)
-        predictions[complete] = answer
-        return predictions
+        return self.call(exog, **extras, **options)
 
     def call(self, exog: ModelRows, **arguments: object) -> object:
         return self.identified.predict(exog, **arguments)

@@ -49,5 +49,7 @@ def delta():
     rng = np.random.default_rng(0)
     df = pd.DataFrame({"a": rng.normal(size=5_000), "c": [f"L{row % 300}" for row in range(5_000)]})
     model = smf.ols("y ~ a + c", df.assign(y=df.a + rng.normal(size=len(df)))).fit()
-    ours, without = (timed(partial(pdprof.effects, df, model, ci=ci, progress=False))[0] for ci in (0.95, None))
+    ours, without = (
+        timed(partial(pdprof.effects, df, model, ["a", "c"], ci=ci, progress=False))[0] for ci in (0.95, None)
+    )
     show("effects(ci=) of least squares with 300 levels", ours, without, "no ci", "5", faster=False)

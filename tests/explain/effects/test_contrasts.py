@@ -236,3 +236,16 @@ def test_codes_that_the_model_declares_are_not_silently_a_quantity(frame, name):
             inputs.explain.effects(model, "k", change)
     want = (model.predict(inputs.assign(k=inputs.k // 2)) - model.predict(inputs)).mean()
     close(inputs.explain.effects(model, "k", lambda k: k // 2).estimate, want, 1e-6)
+
+
+def test_a_category_of_many_levels_gets_them_all_where_it_is_named():
+    df = pd.DataFrame({"code": [f"P{row % 80:02}" for row in range(160)]})
+
+    def number(d):
+        return d.code.str[1:].astype(float)
+
+    with pytest.warns(pdprof.LeftOutWarning, match="Name it in var="):
+        assert len(df.explain.effects(number)) == 49
+    close(df.explain.effects(number, "code", reference="P00").estimate, np.arange(1, 80))
+    with pytest.raises(ValueError, match="2,001 levels"):
+        pd.DataFrame({"code": [f"P{row}" for row in range(2001)]}).explain.effects(number, "code")

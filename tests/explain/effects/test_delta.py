@@ -114,7 +114,7 @@ def test_a_mixed_model_and_a_cox_model_give_their_own_errors():
 
 def test_many_levels_get_their_coefficients_errors_without_a_prediction_for_each_row(monkeypatch):
     rng = np.random.default_rng(0)
-    data = pd.DataFrame({"a": rng.normal(size=1200), "c": [f"L{row % 40:02}" for row in range(1200)]})
+    data = pd.DataFrame({"a": rng.normal(size=1200), "c": [f"L{row % 60:02}" for row in range(1200)]})
     model = smf.ols("y ~ a + c", data.assign(y=data.a + rng.normal(size=1200))).fit()
     predicted, predict = [], sm.OLS.predict
     monkeypatch.setattr(sm.OLS, "predict", lambda *given: predicted.append(len(given[2])) or predict(*given))
@@ -122,7 +122,7 @@ def test_many_levels_get_their_coefficients_errors_without_a_prediction_for_each
     close(table.estimate, model.params.filter(like="c["))
     close(table.se, model.bse.filter(like="c["), 1e-7)
     close(table.share_up, model.params.filter(like="c[") > 0)
-    assert 0 < sum(predicted) < 40 * len(data)  # what the estimates alone would take
+    assert 0 < sum(predicted) < 60 * len(data)  # what the estimates alone would take
 
 
 @pytest.mark.parametrize("chunk_values", [None, 20_000])
