@@ -85,6 +85,7 @@ def plot(
     limits : {"rows", "all"}, default "rows"
         With "rows", the axes of a profile follow the bulk of the rows, and an arrow marks a curve that goes on to a few
         far ones. A vast band or interval may run off the panel. Levels, and cases that you chose, always stay in view.
+        A small bin's ratio may lie off the panel, and a scatter of contributions leaves out cases with very far values.
         "all" shows everything that was computed.
     ratio : bool, default False
         For a calibration, draw actual over expected, about a line at 1.
@@ -302,6 +303,7 @@ def plot_fit(
     sharey: bool = True,
     palette: Any = None,
     height: float | None = None,
+    limits: Literal["rows", "all"] = "rows",
     labels: Names = None,
     ylabel: str | None = None,
     legend: bool = True,
@@ -333,6 +335,9 @@ def plot_fit(
     palette : seaborn palette, optional
         Its first colour is for the points, and its second for the line of observed on predicted.
     {height}
+    limits : {"rows", "all"}, default "rows"
+        With "rows", points that lie very far from the rest are left out, and the note counts them. They still count in
+        r, R² and the line. "all" draws every point.
     {labels}
     ylabel : str, optional
         The name of the axis of observed values.
@@ -362,8 +367,8 @@ def plot_fit(
     from pdprof._plot.result import drawing
 
     options = PlotOptions(
-        ax=ax, col_wrap=col_wrap, sharey=sharey, palette=palette, height=height, labels=Labels.of(labels),
-        ylabel=ylabel, legend=legend, letters=letters, width=width,
+        ax=ax, col_wrap=col_wrap, sharey=sharey, palette=palette, height=height, limits=limits,
+        labels=Labels.of(labels), ylabel=ylabel, legend=legend, letters=letters, width=width,
     )  # fmt: skip
     paired = pair_up(data, pred, target, weights=weights, by=by, exposure=exposure, features=features, output=output)
     with drawing(options):

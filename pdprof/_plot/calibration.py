@@ -30,6 +30,8 @@ from pdprof._stats.lorenz import weighted_quantiles
 
 _MOST_BINS = 300
 _HEADROOM = 0.3  # of the points' range: how far intervals may stretch the axis before they run off it
+_SMALL = 0.01  # of the weight: the ratio of a smaller bin may lie off the panel
+_DOTS = "_actual"  # the label of the bins' dots
 _DODGE = 0.4  # of a bin, shared by the series in it
 
 
@@ -87,6 +89,8 @@ def draw_calibration(ds: xr.Dataset, options: PlotOptions) -> Figure:
     canvas.label_rows(chart.value_name())
     aesthetics.add_colour_bar(canvas, ds)
     notes = notes_on_limits(False, ["wide intervals"] if any(are_cut) else [])
+    if sum(_mark_dots_beyond(ax) for ax in canvas.axes):
+        notes.append(note("arrowheads: small bins that lie off the panel"))
     canvas.legend([*chart.entries(), note(f"bars: {weight_name(ds.attrs, options.labels)}"), *notes])
     return canvas.figure
 
@@ -141,9 +145,16 @@ class _Chart:
             else f"share of {response} = {labels(ds['output'].item(), of='output')}"
         )
 
+    def dots_name(self) -> str:
+        return self.options.labels("actual")
+
+    def values_in_view(self, bins: _BinSeries) -> Array:
+        """What the y axis must show of a series."""
+        return np.append(bins.actual, bins.expected)
+
     def actual_name(self) -> str:
         units = "clusters" if "cluster" in self.ds.attrs else "rows"
-        name = self.options.labels("actual")
+        name = self.dots_name()
         return f"{name} ({band_name(self.ds.attrs.get('ci'), units, '')})" if "actual_lower" in self.ds else name
 
     def series_entries(self, lines: bool) -> Entries:
@@ -158,7 +169,7 @@ class _Chart:
 
     def set_limits(self, axes: list[Axes], series: list[_BinSeries]) -> bool:
         """Say whether an interval runs off the panel, as one of a few rows may, rather than flatten the rest."""
-        points = np.concatenate([[bins.actual, bins.expected] for bins in series], axis=None)
+        points = np.concatenate([self.values_in_view(bins) for bins in series])
         ends = np.concatenate([points, *([bins.lower, bins.upper] for bins in series)], axis=None)
         if not np.isfinite(points).any():
             return False
@@ -177,7 +188,31 @@ class _Chart:
 
 def _draw_actual(ax: Axes, x: Array, series: _BinSeries, style: Style) -> None:
     ax.vlines(x, series.lower, series.upper, color=style.colour, linewidth=1, alpha=0.7, zorder=2)
-    ax.plot(x, series.actual, color=style.colour, marker=style.marker, markersize=marker_size(), linestyle="", zorder=4)
+    ax.plot(
+        x,
+        series.actual,
+        color=style.colour,
+        marker=style.marker,
+        markersize=marker_size(),
+        linestyle="",
+        zorder=4,
+        label=_DOTS,
+    )
+
+
+def _mark_dots_beyond(ax: Axes) -> bool:
+    """Put an arrowhead at the panel's edge for each dot beyond it, and say whether there is any."""
+    (low, high), is_marked = sorted(ax.get_ylim()), False
+    for dots in [line for line in ax.lines if line.get_label() == _DOTS]:
+        x, y = np.asarray(dots.get_xydata()).T
+        for is_beyond, edge, marker in ((y < low, 0, "v"), (y > high, 1, "^")):
+            if is_beyond.any():
+                ax.plot(
+                    x[is_beyond], np.full(is_beyond.sum(), edge), marker, color=dots.get_color(),
+                    markersize=marker_size(), transform=ax.get_xaxis_transform(), clip_on=False,
+                )  # fmt: skip
+                is_marked = True
+    return is_marked
 
 
 class _Reliability(_Chart):
@@ -281,6 +316,15 @@ class _Ratios(_AlongBins):
 
     def value_name(self) -> str:
         return f"{self.options.labels('actual')} / {self.options.labels('expected')}"
+
+    def dots_name(self) -> str:
+        return self.value_name()
+
+    def values_in_view(self, bins: _BinSeries) -> Array:
+        """Of a small bin, only the point of its interval that is nearest to 1."""
+        nearest = np.clip(1, bins.lower, bins.upper)
+        may_run_off = (bins.weight < _SMALL * bins.weight.sum()) & np.isfinite(nearest)
+        return np.append(np.where(may_run_off, nearest, bins.actual), 1)
 
     def _draw_expected(self, ax: Axes, x: Array, series: _BinSeries, style: Style, half: float) -> None:
         ax.axhline(1, color=GREY, linewidth=1, zorder=1)

@@ -27,6 +27,7 @@ from pdprof._result.user_labels import Labels
 from pdprof._stats.arrays import Array
 
 Z_95 = float(ndtri(0.975))
+_ON_LINK = {"logit": "log odds", "log": "log prediction"}
 DARK, LIGHT = "#12355b", "#f0b64a"  # far apart in grey
 _USUAL_TOP = 10
 _MOST_DOTS = 2000
@@ -83,13 +84,14 @@ def reference_notes(ds: xr.Dataset, labels: Labels) -> Entries:
     """What the contributions are measured from."""
     count, whole = ds.attrs.get("reference_rows"), ds.attrs.get("reference_sampled_from")
     rows = "the reference rows" if count is None else f"{count:,} reference row{'s' if count > 1 else ''}"
-    text = f"baseline: mean prediction of {rows}"
+    averaged = "prediction"
+    if ds.attrs.get("scale") == "link":  # whose mean is not that of the responses
+        averaged = _ON_LINK.get(ds.attrs.get("link", ""), "link-scale prediction")
+    text = f"baseline: mean {averaged} of {rows}"
     if whole:
         text += f", sampled from {whole:,}"
     if (weight := weight_name(ds.attrs, labels)) != "rows":
         text += f", weighted by {weight}"
-    if ds.attrs.get("scale") == "link":  # which is not the mean of the responses
-        text += ", on the link scale"
     return [note(text)] if is_as_computed(ds) else [note("derived from contributions by arithmetic")]
 
 

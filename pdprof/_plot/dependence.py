@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from pdprof._plot.aesthetics import colours, combinations
 from pdprof._plot.canvas import Canvas
 from pdprof._plot.contribution_rows import DARK, Player, error_notes, quantity, reference_notes, thinned
+from pdprof._plot.limits import is_wild, notes_on_wild_points
 from pdprof._plot.naming import title
 from pdprof._plot.options import PANEL_OPTIONS, PlotOptions
 from pdprof._plot.scales import AxisScale, check_log_is_used
@@ -17,13 +18,19 @@ from pdprof._stats.arrays import Array
 
 _JITTER = 0.28  # of the distance between levels
 _MOST_LEVELS = 120
+_WITH_LEVELS = (ValueType.CATEGORY, ValueType.ORDERED)
 
 
 def draw_dependence(ds: xr.Dataset, options: PlotOptions) -> Figure:
-    options.check_used_by("one variable's contributions", *PANEL_OPTIONS, "xscale")
+    options.check_used_by("one variable's contributions", *PANEL_OPTIONS, "xscale", "limits")
     labels = options.labels
     drawn, dots_note = thinned(ds)
-    scale, places = _scale_and_places(drawn, Player.at(ds, 0, labels), options)
+    player, wild = Player.at(ds, 0, labels), np.zeros(drawn.sizes["row"], bool)
+    if options.limits == "rows" and player.type not in _WITH_LEVELS:
+        values = drawn["row_value"].transpose("row", ...).values
+        wild = is_wild(values).reshape(len(values), -1).any(axis=1)
+    drawn = drawn.isel(row=~wild)
+    scale, places = _scale_and_places(drawn, player, options)
     check_log_is_used(options.xscale, [scale])
     has_gaps = bool(places.isnull().any())
     panels = list(combinations(ds, list(map(str, ds["contribution"].dims[:-2]))))
@@ -47,7 +54,7 @@ def draw_dependence(ds: xr.Dataset, options: PlotOptions) -> Figure:
         canvas.title(ax, title(ds, where, labels))
     named = ds.drop_vars("output") if "output" in ds.dims else ds
     canvas.label_rows(f"contribution to {quantity(named, labels)}")
-    canvas.legend([*dots_note, *error_notes(ds), *reference_notes(ds, labels)])
+    canvas.legend([*dots_note, *notes_on_wild_points(int(wild.sum())), *error_notes(ds), *reference_notes(ds, labels)])
     return canvas.figure
 
 
@@ -55,7 +62,7 @@ def _scale_and_places(ds: xr.Dataset, player: Player, options: PlotOptions) -> t
     """The axis, and where each case lies on it: NaN for a gap."""
     numbers = ds["row_value"].values
     is_known = np.isfinite(numbers)
-    has_levels = player.type in (ValueType.CATEGORY, ValueType.ORDERED)
+    has_levels = player.type in _WITH_LEVELS
     if has_levels:
         texts = ds["row_label"].values[is_known].astype(str)
         grid = np.array(list(dict.fromkeys(texts[np.argsort(numbers[is_known], kind="stable")])))

@@ -10,7 +10,7 @@ from pdprof._plot.naming import names_along
 from pdprof._plot.options import PlotOptions
 from pdprof._plot.table_rows import TableKeys, TableRows, estimates_of, read_rows
 from pdprof._plot.wording import band_name, first_compared
-from pdprof._result.quantity import prediction_name, units_note
+from pdprof._result.quantity import prediction_name, ratio_name, units_note
 
 _LEVELS = ("variable", "contrast", "model", "output")
 _FIELDS = ("before", "after", "share_up", "share_down", "n", "se", "p", "estimate", "lower", "upper")
@@ -31,11 +31,12 @@ def draw_effects(table: pd.DataFrame, options: PlotOptions) -> Figure:
 
 def _value_name(rows: TableRows, kinds: set[str], is_ratio: bool) -> str:
     ds, attrs, labels = rows.ds, rows.ds.attrs, rows.options.labels
-    subject = prediction_name(
-        attrs, labels, ds["output"].item() if ds.sizes.get("output") == 1 else attrs.get("output")
-    )
+    output = ds["output"].item() if ds.sizes.get("output") == 1 else attrs.get("output")
+    subject = prediction_name(attrs, labels, output)
     if is_ratio:
-        name = f"ratio of {subject}, after / before"
+        name = ratio_name("relativity" if "exposure" in attrs else "ratio", attrs, labels, output)
+        if not all(" vs " in contrast for contrast in rows.contrasts):  # levels have no before and after
+            name += ", after / before"
     elif kinds == {"elasticity"}:
         name = f"elasticity of {subject}"
     else:

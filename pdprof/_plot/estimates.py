@@ -14,12 +14,11 @@ from matplotlib.patches import Patch
 from pdprof._plot.aesthetics import Aesthetics, Where, combinations
 from pdprof._plot.canvas import Canvas
 from pdprof._plot.legend_layout import Entries, note
+from pdprof._plot.limits import tick_ratios
 from pdprof._plot.naming import names_along, title
 from pdprof._plot.sharing import drawn_on
 from pdprof._plot.table_rows import TableRows
 from pdprof._plot.text import LITERAL, foreground, marker_size, points, text_inches, wrapped
-
-_ROUND_RATIOS = ((1,), (1, 3), (1, 2, 5), (1, 1.5, 2, 3, 5, 7))
 
 
 class ValueAxis(NamedTuple):
@@ -44,9 +43,11 @@ def draw_estimates(
     lines = max(
         1.5 * max(name.count("\n") + 1 for name in names), (1.1 if texts else 0.9) * len(aesthetics.palette) + 0.8
     )
-    height = options.height or (len(names) * lines * points("small") + 5.5 * points("medium")) / 72
     beside += max(map(text_inches, texts), default=0)
     width = options.panel_size(len(panels))[0] * (0.65 if metrics and len(panels) > 1 else 0.8) + beside
+    around = 4 + 1.5 * len(wrapped(axis_of(panels[0]).name, width - beside).splitlines())  # in lines of text
+    around += 2 if rows.heading or aesthetics.facets else 0
+    height = options.height or (len(names) * lines * points("small") + around * points("medium")) / 72
     canvas = Canvas([(width, height)] * len(panels), options, sharey=True)
     if metrics and not canvas.borrowed:  # so that one metric's axis does not run into the next
         canvas.figure.set_layout_engine("constrained", wspace=0.08, h_pad=0.06)
@@ -126,14 +127,10 @@ def _ticks(ax: Axes, inches: float) -> None:
     low, high = sorted(ax.get_xlim())
     digits = len(f"{max(-low, high):.0f}") + 4 + max(int(-np.log10(high - low)), 0)
     most = int(np.clip(inches / text_inches("0" * min(digits, 9), "medium"), 2, 7))
-    locator: ticker.Locator = ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
     if ax.get_xscale() == "log":
-        ax.xaxis.set_minor_locator(ticker.NullLocator())
-        ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-        if high > 2.5 * low:
-            fitting = [subs for subs in _ROUND_RATIOS if len(subs) * np.log10(high / low) <= most + 1]
-            locator = ticker.LogLocator(subs=fitting[-1]) if fitting else ticker.LogLocator(numticks=most)
-    ax.xaxis.set_major_locator(locator)
+        tick_ratios(ax.xaxis, most)
+    else:
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10]))
 
 
 def _entries(rows: TableRows, aesthetics: Aesthetics, as_bars: bool) -> Entries:

@@ -1,6 +1,6 @@
 """Observed against predicted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from matplotlib.typing import ColorType
 from pdprof._plot.aesthetics import colours
 from pdprof._plot.canvas import Canvas, check_panels
 from pdprof._plot.legend_layout import Entries, note
+from pdprof._plot.limits import is_wild, notes_on_wild_points
 from pdprof._plot.naming import names_along
 from pdprof._plot.options import PlotOptions
 from pdprof._plot.text import LITERAL, foreground, marker_size, wrapped
@@ -41,6 +42,10 @@ class _FitPanel:
     r: float
     r2: float
 
+    def without_wild_rows(self) -> "_FitPanel":
+        kept = ~(is_wild(self.predicted) | is_wild(self.observed))
+        return replace(self, predicted=self.predicted[kept], observed=self.observed[kept], weights=self.weights[kept])
+
 
 def draw_fit(paired: Paired, options: PlotOptions) -> Figure:
     clouds = _clouds(paired, options.labels)
@@ -56,9 +61,12 @@ def draw_fit(paired: Paired, options: PlotOptions) -> Figure:
         (Line2D([], [], color=foreground(), linestyle="--", linewidth=1), "identity line (R²)"),
         (Line2D([], [], color=line_colour), "line of observed on predicted (r)"),
     ]
+    wild_points = 0
     for ax, cloud, (width, _) in zip(canvas.axes, clouds, canvas.sizes, strict=True):
         if len(cloud.observed):
-            shown = draw_rows(ax, cloud, point_colour)
+            drawn = cloud if is_binned or options.limits == "all" else cloud.without_wild_rows()
+            wild_points += len(cloud.observed) - len(drawn.observed)
+            shown = draw_rows(ax, drawn, point_colour)
             _lines(ax, cloud, np.array([shown.min(), shown.max()]), line_colour)
         scores = ", ".join(_score(symbol, value) for symbol, value in (("r", cloud.r), ("R²", cloud.r2)))
         canvas.title(ax, f"{cloud.heading}\n{scores}".strip())
@@ -72,7 +80,7 @@ def draw_fit(paired: Paired, options: PlotOptions) -> Figure:
             entries.append(note("area of marks: weight"))
     if as_density:
         entries.append((Patch(color=point_colour), "darker: more rows"))
-    canvas.legend(entries)
+    canvas.legend(entries + notes_on_wild_points(wild_points))
     return canvas.figure
 
 
@@ -112,7 +120,8 @@ def _lines(ax: Axes, cloud: _FitPanel, ends: Array, colour: ColorType) -> None:
     slope = moments.r[0, 1] * sd_y / sd_x if sd_x and sd_y else 0.0
     identity = ends if sd_x else np.array([min(ends[0], cloud.observed.min()), max(ends[1], cloud.observed.max())])
     ax.plot(identity, identity, color=foreground(), linestyle="--", linewidth=1, zorder=2.1)
-    ax.plot(ends, mean_y + slope * (ends - mean_x), color=colour)
+    # Wild rows pull this line too, so it must not set the limits.
+    ax.add_artist(Line2D(ends, mean_y + slope * (ends - mean_x), color=colour))
 
 
 # Each of these returns the predictions that it shows.

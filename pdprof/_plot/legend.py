@@ -127,5 +127,6 @@ def _marks_of_rows(ds: xr.Dataset, labels: Labels) -> Entries:
         if "observed_weight" in ds:
             entries.append(note(f"area of marks: {weight_name(ds.attrs, labels)}"))
     if "weight" in ds:
-        entries.append(note(f"bars: {weight_name(ds.attrs, labels)}"))
+        sampled = ", in the sample only" if ds.attrs.get("sample") else ""
+        entries.append(note(f"bars: {weight_name(ds.attrs, labels)}{sampled}"))
     return entries

@@ -15,21 +15,22 @@ from pdprof._plot.aesthetics import Aesthetics, Where, combinations, kinds_of, w
 from pdprof._plot.canvas import Canvas, check_panels
 from pdprof._plot.drawable import drawable, within_regions
 from pdprof._plot.legend import legend_entries
-from pdprof._plot.limits import following_rows, notes_on_limits, set_y_limits, stop_at_view
+from pdprof._plot.limits import following_rows, notes_on_limits, set_y_limits, stop_at_view, tick_ratios
 from pdprof._plot.marks import MOST_CASES, OWN_VALUES, Marks, curves_per_series, total_by_point
 from pdprof._plot.naming import title
 from pdprof._plot.options import PANEL_OPTIONS, PlotOptions
 from pdprof._plot.ordering import given_order
 from pdprof._plot.scales import AxisScale, check_log_is_used
-from pdprof._plot.sharing import AT_MISSING, drawn_on, set_up_x
-from pdprof._plot.strip import make_room
+from pdprof._plot.sharing import AT_MISSING, drawn_on, is_in_use, set_up_x
+from pdprof._plot.strip import GREY, make_room
 from pdprof._result.importance import importance
 from pdprof._result.quantity import value_name
 from pdprof._result.reading import grid_dim, is_categorical, one_variable, open_profile, variable_names, with_own_rows
-from pdprof._result.transformed import ZERO_ATTR
+from pdprof._result.transformed import ZERO_ATTR, Transform
 from pdprof._stats.arrays import Array
 
 _LIGHT = 0.25  # of the median weight of a point: a mean of fewer rows may lie off the panel
+_RATIO_TICKS = 6
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class _ProfilePanel:
     scale: AxisScale
     rows: Array  # the positions of the individual curves to draw
     has_cases: bool  # those are few, and each one's own value is to stand out
+    holds_ratios: bool
 
     @property
     def with_missing(self) -> bool:
@@ -59,6 +61,11 @@ def draw_profiles(ds: xr.Dataset, options: PlotOptions) -> Figure:
     check_log_is_used(options.xscale, [panel.scale for panel in panels])
     sizes = [panel.scale.size(*options.panel_size(len(panels)), panel.with_missing) for panel in panels]
     canvas = Canvas(sizes, options, options.share_values)
+    # Axes that the user has drawn on, or given limits or a scale, keep their scale.
+    is_log = _holds_ratios(ds) and not any(is_in_use(ax, "y") or ax.get_yscale() != "linear" for ax in canvas.axes)
+    if is_log:
+        for ax in canvas.axes:
+            ax.set_yscale("log")
     drawn, values = {}, {}
     for ax, panel, (width, _) in zip(canvas.axes, panels, canvas.sizes, strict=True):
         drawn[ax] = _draw_panel(ax, panel, width, aesthetics)
@@ -69,6 +76,9 @@ def draw_profiles(ds: xr.Dataset, options: PlotOptions) -> Figure:
         pooled = {name: np.concatenate([values[ax][name] for ax in axes]) for name in values[axes[0]]}
         firm = pooled.pop("curves")
         cut_off += set_y_limits(axes, firm, pooled if options.limits == "rows" else None)
+    if is_log:
+        for ax in canvas.axes:
+            tick_ratios(ax.yaxis, _RATIO_TICKS)
     goes_on = sum(marks.onward() for marks in drawn.values()) > 0
     name = value_name(ds, options.labels, is_effect=kinds_of(ds) == ["accumulated"] and not shown.lift)
     canvas.label_rows(f"computed from {name}" if shown.lost_band and "lower" not in ds else name)
@@ -76,6 +86,11 @@ def draw_profiles(ds: xr.Dataset, options: PlotOptions) -> Figure:
     entries = legend_entries(shown, aesthetics, [marks.scale for marks in drawn.values()], options)
     canvas.legend(entries + notes_on_limits(goes_on, cut_off))
     return canvas.figure
+
+
+def _holds_ratios(ds: xr.Dataset) -> bool:
+    """Whether 1 means no effect. Centring or arithmetic may have moved ratios since they were made."""
+    return Transform.of(ds) is Transform.RATIO and not (ds["yhat"] <= 0).any()
 
 
 def _panels(ds: xr.Dataset, name: str, aesthetics: Aesthetics, options: PlotOptions) -> list[_ProfilePanel]:
@@ -90,7 +105,9 @@ def _panels(ds: xr.Dataset, name: str, aesthetics: Aesthetics, options: PlotOpti
     for where in combinations(ds, aesthetics.facets):
         part = with_own_rows(profile.isel(where))
         rows = sample_positions(part.sizes["row"], most, seed=0) if count else np.arange(0)
-        panels.append(_ProfilePanel(part, where, scale, rows, has_cases=0 < count <= MOST_CASES))
+        panels.append(
+            _ProfilePanel(part, where, scale, rows, has_cases=0 < count <= MOST_CASES, holds_ratios=_holds_ratios(ds))
+        )
     return panels
 
 
@@ -127,6 +144,8 @@ def _draw_panel(ax: Axes, panel: _ProfilePanel, width: float, aesthetics: Aesthe
         stop_at_view(ax, marks.scale, [mark for mark in added if mark.get_label() not in (AT_MISSING, OWN_VALUES)])
     if "versus" in profile.attrs:
         marks.no_difference()
+    elif panel.holds_ratios:
+        ax.axhline(1, color=GREY, linewidth=0.7, zorder=1)
     if "weight" in profile:
         marks.strip()
     drawn_on(ax).series += len(aesthetics.palette)
@@ -146,7 +165,7 @@ def _values_in_view(panel: _ProfilePanel, scale: AxisScale) -> dict[str, Array]:
     def values(*names: str, where: xr.DataArray | bool = True) -> Array:
         return np.concatenate([[], *(profile[name].where(where).values.ravel() for name in names if name in profile)])
 
-    level = [profile.attrs.get(ZERO_ATTR, 0.0)] if "versus" in profile.attrs else []
+    level = [profile.attrs.get(ZERO_ATTR, 0.0)] if "versus" in profile.attrs else [1.0] if panel.holds_ratios else []
     firm = values("yhat", "yhat_missing", *([] if is_sample else ["ice", "row_prediction"]))
     return {
         "curves": np.concatenate([firm, level, values("observed", "predicted", where=~is_light)]),

@@ -203,10 +203,8 @@ class AxisScale:
         elif not is_users_scale:
             self._number_ticks(axis, inches * (high - low) / (end - low))
             if with_missing:
-                ticks = np.asarray(axis.get_majorticklocs())
                 clear = (text_inches("missing") + text_inches("0000")) / 2 / max(inches - 0.3, 0.3) * (end - low)
-                ticks = ticks[self.flat(ticks) <= min(high, missing_at - clear)]
-                axis.set_major_locator(ticker.FixedLocator(ticks.tolist()))
+                self._end_ticks(axis, min(high, missing_at - clear))
         if with_missing:
             axis.set_ticks([float(self.unflat(missing_at))], ["missing"], minor=True, style="italic", **style)
             divider = float(self.unflat(high + 0.3 * (missing_at - high)))
@@ -247,6 +245,15 @@ class AxisScale:
         axis.set_major_formatter(
             ticker.FuncFormatter(lambda value, _: f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:g}")
         )
+
+    def _end_ticks(self, axis: Axis, last: float) -> None:
+        """Leave no tick past `last`, in flat units. One tick alone gives no scale, so closer ones then take over."""
+        ticks, low = np.asarray(axis.get_majorticklocs()), self.span[0]
+        is_plain = not self._is_compressed and self.values.dtype.kind != "M" and len(self.values) > 1
+        if is_plain and low < last and ((ticks >= low) & (ticks <= last)).sum() < 2:
+            closer = ticker.MaxNLocator(2, integer=self.values.dtype.kind in "iu", steps=[1, 2, 5, 10])
+            ticks = np.asarray(closer.tick_values(low, last))
+        axis.set_major_locator(ticker.FixedLocator(ticks[self.flat(ticks) <= last].tolist()))
 
     def _round_values(self, most: int) -> list[float]:
         """Ticks for a log scale: the roundest values that keep their distance."""

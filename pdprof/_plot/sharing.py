@@ -46,7 +46,7 @@ def growing_limits(axes: list[Axes]) -> Iterator[None]:
         (ax, which, getattr(ax, f"get_{which}lim")(), getattr(ax, f"get_autoscale{which}_on")())
         for ax in axes
         for which in "xy"
-        if _is_in_use(ax, which)
+        if is_in_use(ax, which)
     ]
     yield
     for ax, which, before, is_automatic in held:
@@ -59,7 +59,7 @@ def _siblings(ax: Axes, which: str) -> list[Axes]:
     return list((ax.get_shared_x_axes() if which == "x" else ax.get_shared_y_axes()).get_siblings(ax))
 
 
-def _is_in_use(ax: Axes, which: str) -> bool:
+def is_in_use(ax: Axes, which: str) -> bool:
     return not getattr(ax, f"get_autoscale{which}_on")() or any(sibling.has_data() for sibling in _siblings(ax, which))
 
 
@@ -77,7 +77,7 @@ def set_up_x(ax: Axes, scale: AxisScale, inches: float, with_missing: bool) -> A
             line.set_xdata(np.asarray(line.get_xdata()) + scale.missing_at - earlier.scale.missing_at)
     elif scale.categorical and isinstance(ax.xaxis.get_major_formatter(), StrCategoryFormatter):
         scale = scale.after_levels([label.get_text() for label in ax.get_xticklabels()])
-    elif _is_in_use(ax, "x") or ax.get_xscale() != "linear":
+    elif is_in_use(ax, "x") or ax.get_xscale() != "linear":
         transform = ax.xaxis.get_transform()
         scale = replace(scale, linear_within=transform.linear_width if isinstance(transform, AsinhTransform) else None)
         scale = replace(scale, view=None)  # the range is the user's affair

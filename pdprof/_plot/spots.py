@@ -18,6 +18,7 @@ from pdprof._plot.legend_layout import Entries
 from pdprof._plot.options import PlotOptions
 from pdprof._plot.text import LITERAL, foreground, marker_size, points, text_inches, wrapped
 from pdprof._plot.wording import loss_name, weight_name
+from pdprof._result.quantity import response_name
 from pdprof._result.rules import recorded_rules
 from pdprof._result.user_labels import Labels
 
@@ -93,7 +94,7 @@ def _draw_marks(ax: Axes, spots: pd.DataFrame, options: PlotOptions) -> Entries:
     ax.plot(spots["expected"].to_numpy(), places, **diamond)
     interval = "its interval" if level is None else f"its {100 * level:g}% interval"
     return [
-        (Line2D([], [], **dot), f"{options.labels(actual)}, with {interval}"),
+        (Line2D([], [], **dot), f"{options.labels(actual)}, estimated on the held-out half, with {interval}"),
         (Line2D([], [], **diamond), expected),
     ]
 
@@ -106,14 +107,11 @@ def _name_rows(ax: Axes, spots: pd.DataFrame, names: list[str]) -> None:
 
 
 def _value_name(attrs: Mapping[Hashable, Any], labels: Labels) -> str:
-    def column_name(role: str, unnamed: str) -> str:
-        return unnamed if attrs.get(role, "given") == "given" else labels(attrs[role])
-
     if attrs.get("kind") == "loss":
         return f"mean {loss_name(attrs['loss'])}"
-    target = column_name("target", "target")
     if "exposure" in attrs:
-        return f"{target} per unit of {column_name('exposure', 'exposure')}"
+        return response_name({"target": attrs.get("target"), "exposure": attrs["exposure"]}, labels, "target")
+    target = "target" if attrs.get("target", "given") == "given" else labels(attrs["target"])
     if not attrs.get("of_classes"):
         return f"mean {target}"
     if "output" in attrs:

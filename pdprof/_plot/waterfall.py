@@ -78,6 +78,10 @@ def _has_factors(ds: xr.Dataset) -> bool:
     return ds.attrs.get("link") == "log" and is_as_computed(ds)
 
 
+def _is_probability(ds: xr.Dataset) -> bool:
+    return ds.attrs.get("output_type") == "class" or ds.attrs.get("link") == "logit"
+
+
 def _steps(case: xr.Dataset, layout: RowLayout) -> _Steps:
     values, labels = case["contribution"].values[0], layout.options.labels
     shown = largest(np.abs(values), layout.options)
@@ -122,7 +126,7 @@ def _in_response_units(case: xr.Dataset, field: str) -> str:
     if field not in case:
         return ""
     value = case[field].item()
-    if case.attrs.get("output_type") == "class" or case.attrs.get("link") == "logit":
+    if _is_probability(case):
         nearest = 100 * min(value, 1 - value)  # so that no probability is rounded to 0 or 1
         return f": {number(100 * value, max(decimals_for(nearest) - 1, 1))}%"
     return f": {number(value, decimals_for(abs(value)))} {case[field].attrs.get('units', '')}".rstrip()
@@ -179,4 +183,8 @@ def _entries(ds: xr.Dataset, fills: list[ColorType], options: PlotOptions) -> En
         entries.append((Line2D([], [], color=ink, linewidth=1), "sampling error (95%)"))
     if _has_factors(ds):
         entries.append(note("×: factor on the prediction"))
-    return entries + reference_notes(ds, options.labels)
+    entries += reference_notes(ds, options.labels)
+    if "baseline_response" in ds and is_as_computed(ds):
+        response = "probability" if _is_probability(ds) else "prediction"
+        entries.append(note(f"on the left, that mean is converted: it is not the mean {response}"))
+    return entries

@@ -5,6 +5,8 @@ import numpy as np
 from pdprof._result.quantity import Attrs
 from pdprof._result.user_labels import Labels
 
+_DEVIANCES = {"poisson": "Poisson", "gamma": "gamma", "tweedie": "Tweedie"}
+
 
 def band_name(ci: float | None, uncertainty: str, source: str, kind: str = "") -> str:
     """Such as "95%, rows only, model fixed", or for a curve's band "95% simultaneous, 100 refits"."""
@@ -29,5 +31,8 @@ def first_compared(attrs: Attrs, labels: Labels) -> str:
 
 
 def loss_name(loss: str | tuple[str, float]) -> str:
-    """Such as "log loss" or "tweedie (1.5) loss"."""
-    return f"{loss if isinstance(loss, str) else f'{loss[0]} ({loss[1]:g})'} loss"
+    """Such as "log loss" or "Tweedie (1.5) deviance"."""
+    family, parameter = (loss, "") if isinstance(loss, str) else (loss[0], f" ({loss[1]:g})")
+    if family in _DEVIANCES:
+        return f"{_DEVIANCES[family]}{parameter} deviance"
+    return f"{family}{parameter} loss"

@@ -1,5 +1,6 @@
 """What a result's values are called, and their units: for its own attributes, and for the axis of a figure."""
 
+import re
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -11,6 +12,8 @@ from pdprof._result.user_labels import NO_LABELS, Labels
 Attrs = Mapping[Hashable, Any]
 
 _LINKS = {"logit": "log odds", "log": "natural log"}  # "log scale" is kept for a compressed axis
+#: An exposure whose name is that of its unit, such as "years" or "person-days".
+_UNIT = re.compile(r"((?:(?:person|policy)[ _-])?(?:year|month|week|day|hour|mile))s?", re.IGNORECASE)
 #: The long name of each field on the curves' scale, around the name of its quantity.
 _LONG_NAMES = {
     "yhat": "{curve}",
@@ -29,12 +32,14 @@ _OF_TARGET = ("observed", "predicted")
 
 
 def response_name(attrs: Attrs, labels: Labels, unknown: str = "response") -> str:
-    """Such as "claims per unit of years"."""
+    """Such as "claims per year", or "claims per unit of payroll"."""
     name = labels(known_response(attrs) or unknown)
     exposure = attrs.get("exposure")
     if exposure is None:
         return name
-    return f"{name} per unit of {'exposure' if exposure == 'given' else labels(exposure)}"
+    size = "exposure" if exposure == "given" else labels(exposure)
+    unit = _UNIT.fullmatch(size)
+    return f"{name} per {unit[1]}" if unit else f"{name} per unit of {size}"
 
 
 def known_response(attrs: Attrs) -> str:
@@ -56,6 +61,12 @@ def prediction_name(attrs: Attrs, labels: Labels, output: object = None) -> str:
     if shown is None or output == response:
         return name
     return f"{name}, {shown} quantile" if kind == "quantile" else f"{name} for {shown}"
+
+
+def ratio_name(ratio: str, attrs: Attrs, labels: Labels, output: object = None) -> str:
+    """Such as "relativity of predicted claims", or just `ratio` if the response is unknown. An exposure cancels."""
+    subject = prediction_name({**attrs, "exposure": None}, labels, output)
+    return ratio if subject == "prediction" else f"{ratio} of {subject}"
 
 
 def units_note(attrs: Attrs, with_units: bool = True) -> str:
@@ -80,7 +91,8 @@ def value_name(ds: xr.Dataset, labels: Labels, is_effect: bool, with_units: bool
         return start + name + units_note(ds.attrs, with_units)
     units, is_odds = ds.attrs.get("response_units"), ds.attrs.get("link") == "logit"
     if transform is Transform.RATIO:
-        start = "odds ratio of " if is_odds else "ratio of " if is_difference else "relativity of "
+        ratio = "odds ratio" if is_odds else "ratio" if is_difference else "relativity"
+        start, name = "", ratio_name(ratio, ds.attrs, labels, output)
     elif transform is Transform.EXP:
         start = "odds of " if is_odds else ""
     elif transform is not Transform.RISING_LINE or not units:

@@ -141,3 +141,11 @@ def test_options_that_would_be_ignored_are_refused(ds):
             ds.explain.plot(**options)
     with pytest.raises(ValueError, match="top= does not apply"):
         FRAME.explain.profile(LINEAR, "a").explain.plot(top=3)
+
+
+def test_a_baseline_in_percent_is_said_to_be_converted(frame):
+    rows = frame[["x", "z"]]
+    model = LogisticRegression().fit(rows, frame.w > frame.w.median())
+    note = note_of(rows.explain.contributions(model, rows=[0], scale="link").explain.plot())
+    assert "Baseline: mean log odds of 240 reference rows." in note
+    assert "converted: it is not the mean probability" in note

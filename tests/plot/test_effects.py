@@ -119,3 +119,13 @@ def test_a_regressions_slope_and_band_from_the_data_to_the_figure(frame):
     corners = figure.axes[0].collections[0].get_paths()[0].vertices
     close(np.unique(corners[:, 1]), [0, *fit.conf_int().loc["x"]], 1e-5)
     assert "95% pointwise, delta method" in note_of(figure)
+
+
+def test_ratios_of_levels_are_relativities_and_titles_take_no_room_from_the_rows():
+    table = table_of("ratio", sex=["f", "m"], model=["glm", "gbm"]).query("variable == 'town'")
+    table.attrs |= {"response": None, "exposure": "years"}
+    titled, plain = table.explain.plot(), table.loc["f"].explain.plot()
+    assert label_of(titled.axes[0].xaxis) == "relativity"
+    for figure in (titled, plain):
+        figure.canvas.draw()
+    assert titled.axes[0].bbox.height >= plain.axes[0].bbox.height

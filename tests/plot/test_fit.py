@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tests.plain import close
-from tests.plot.looking import assert_readable, label_of
+from tests.plot.looking import assert_readable, label_of, note_of
 
 
 def test_the_fit_shows_why_r_and_r2_differ():
@@ -38,9 +38,21 @@ def test_the_fit_of_rates_by_group():
     figure = df.explain.plot_fit(np.where(df.sex == "f", 0.6, 1), "claims", exposure="years", by="sex")
     assert [ax.get_title().split("\n")[0] for ax in figure.axes] == ["sex: f", "sex: m"]
     close([ax.collections[0].get_offsets() for ax in figure.axes], [[0.6, 8 / 10.5], [1, 12 / 12]])
-    assert label_of(figure.axes[0].yaxis) == "mean observed claims per unit of years"
+    assert label_of(figure.axes[0].yaxis) == "mean observed claims per year"
 
 
 def test_amounts_with_an_exposure_are_drawn_as_points(frame):
     figure = frame.explain.plot_fit("x", "z", exposure="w")
     assert len(figure.axes[0].collections[0].get_offsets()) == 240
+
+
+@pytest.mark.parametrize("column", ["p", "y"])
+def test_a_wild_row_counts_in_the_line_but_sets_no_axis(column):
+    df = pd.DataFrame(np.random.default_rng(0).uniform(size=(200, 2)), columns=["p", "y"])
+    df.loc[0, column] = 1e5
+    figure = df.explain.plot_fit("p", "y")
+    (ax,) = figure.axes
+    assert (max(*ax.get_xlim(), *ax.get_ylim()) < 1.2, note_of(figure)) == (True, "Cut off: 1 far point.")
+    x, y = ax.lines[1].get_data()
+    close(y, np.polyval(np.polyfit(df.p, df.y, 1), x), 1e-6)
+    assert df.explain.plot_fit("p", "y", limits="all").axes[0].viewLim.contains(*df.loc[0])

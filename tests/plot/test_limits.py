@@ -112,3 +112,34 @@ def test_a_far_duration_does_not_choose_the_unit(df):
     waits = pd.DataFrame({"wait": pd.to_timedelta(5 * df.x, unit="h")})
     (ax,) = waits.explain.profile(lambda d: d.wait.dt.total_seconds(), "wait").explain.plot().axes
     assert (ax.get_xlabel(), 4.5 < ax.get_xlim()[1] < 6) == ("wait (hours)", True)
+
+
+def test_a_far_case_sets_no_axis_of_a_scatter_of_contributions(df):
+    ds = df[["x", "z"]].explain.contributions(lambda d: d.x + d.z, rows=list(range(100))).sel(variable=["x"])
+    figure = ds.explain.plot()
+    assert (figure.axes[0].get_xlim()[1] < 1.2, np.ptp(figure.axes[0].get_ylim()) < 1.2) == (True, True)
+    assert "Cut off: 1 far point." in note_of(figure)
+    assert ds.explain.plot(limits="all").axes[0].get_xlim()[1] > 30
+
+
+def test_a_tiny_levels_ratio_lies_off_the_panel():
+    counts = np.random.default_rng(0).poisson(0.2, 3000)
+    book = pd.DataFrame({"claims": [*counts, 1, 1, *[0] * 18], "town": [*"abc" * 1000, *"d" * 20]})
+    ds = book.explain.calibration(np.where(book.town == "d", 0.01, 0.2), "claims", "town")
+    figure = ds.explain.plot(ratio=True)
+    (ax,) = figure.axes
+    assert ds.lower[3] < ax.get_ylim()[1] < 10 == pytest.approx(ds.ratio[3].item())
+    assert [list(line.get_xdata()) for line in ax.lines if line.get_marker() == "^"] == [[3]]
+    assert (legend_of(figure)[0].startswith("actual / expected"), "Arrowheads" in note_of(figure)) == (True, True)
+    assert ds.explain.plot(ratio=True, limits="all").axes[0].get_ylim()[1] > 10
+
+
+def test_an_axis_beside_missing_values_keeps_two_ticks():
+    income = pd.DataFrame({"income": [*np.linspace(6, 380, 50), np.nan]})
+    for height in (1.6, 2, 2.4):
+        (ax,) = income.explain.profile(lambda d: d.income.fillna(0), "income").explain.plot(height=height).axes
+        assert ((ax.get_xticks() >= ax.get_xlim()[0]) & (ax.get_xticks() <= 380)).sum() >= 2
+
+
+def test_the_note_says_when_the_bars_are_of_a_sample(df):
+    assert "Bars: rows, in the sample only." in note_of(df.explain.profile(model, "z", sample=50).explain.plot())

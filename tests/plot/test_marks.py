@@ -72,7 +72,8 @@ def test_many_ordered_outputs_get_a_colour_bar_by_value():
     [
         ({}, None, "prediction"),
         ({"response": "ozone", "response_units": "ppb"}, None, "predicted ozone (ppb)"),
-        ({"response": "claims", "exposure": "years"}, None, "predicted claims per unit of years"),
+        ({"response": "claims", "exposure": "years"}, None, "predicted claims per year"),
+        ({"response": "claims", "exposure": "payroll"}, None, "predicted claims per unit of payroll"),
         ({"response": "y", "response_units": "kg", "scale": "link"}, None, "predicted y (link scale)"),
         ({"response": "y", "scale": "link", "link": "log"}, None, "predicted y (natural log)"),
         ({"response": "default", "output_type": "class"}, "yes", "probability of default = yes"),

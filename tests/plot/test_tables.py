@@ -52,7 +52,24 @@ def test_groups_get_rows_and_models_colours_in_any_form_of_the_table(df):
 def test_differences_are_drawn_against_zero(df):
     figure = plot(df.explain.validate(MODELS, "y", versus="model").head(1))
     assert list(figure.axes[0].lines[0].get_xdata()) == [0, 0]
-    assert note_of(figure) == "Each value is minus that for near."
+    assert note_of(figure) == "Values are differences from near."
+
+
+def test_metrics_that_cannot_be_compared_are_drawn_only_if_chosen(df):
+    def panels(table, **options):
+        return [label_of(ax.xaxis) for ax in plot(table, **options).axes]
+
+    table, chosen = df.explain.validate(MODELS, "y"), ["d2", "miscalibration"]
+    assert panels(table) == ["squared loss", "loss of a constant", "D²", "actual / expected"]
+    assert "loss of a constant" not in panels(df.explain.validate(MODELS, "y", versus="model"))
+    assert "loss of a constant" in panels(df.explain.validate(MODELS, "y", by="g", versus="group"))
+    assert panels(table, order=chosen) == panels(table.query("metric in @chosen")) == ["D²", "miscalibration"]
+    assert plot(table, order=["discrimination"]).axes[0].get_xlim()[0] <= 0
+
+
+def test_a_deviance_is_called_one(df):
+    table = df.explain.validate(df.x.abs() + 1, df.y.abs(), loss="poisson")
+    assert label_of(plot(table).axes[0].xaxis) == "Poisson deviance"
 
 
 def test_scores(df):

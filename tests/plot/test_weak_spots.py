@@ -4,6 +4,7 @@ import pytest
 
 import pdprof
 from tests.plain import close
+from tests.plot.looking import assert_readable, legend_of
 
 PRICE = r"$\nosuch$ price"
 
@@ -26,6 +27,8 @@ def test_each_spot_shows_its_actual_and_expected_values(df):
         f"town = Bergen\n(Tariff, {(df.town == 'b').mean():.0%} of rows)",
     ]
     assert ax.get_xlabel() == "mean rent"
+    assert legend_of(figure)[0].startswith("actual, estimated on the held-out half")
+    assert_readable(figure)
     close([line.get_xdata() for line in ax.lines], [spots.actual, spots.expected])
     close(np.array(ax.collections[1].get_segments())[..., 0], spots[["lower", "upper"]])
 
