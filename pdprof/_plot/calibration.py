@@ -21,7 +21,7 @@ from pdprof._plot.scales import AxisScale
 from pdprof._plot.sharing import drawn_on, set_up_x
 from pdprof._plot.strip import GREY, draw_strip, make_room, strip_inches
 from pdprof._plot.text import LITERAL, foreground, marker_size, wrapped
-from pdprof._plot.wording import band_name, weight_name
+from pdprof._plot.wording import band_name, bars_name
 from pdprof._result.band import with_own_bands
 from pdprof._result.kinds import require
 from pdprof._result.quantity import known_response, response_name, units_note
@@ -91,7 +91,7 @@ def draw_calibration(ds: xr.Dataset, options: PlotOptions) -> Figure:
     notes = notes_on_limits(False, ["wide intervals"] if any(are_cut) else [])
     if sum(_mark_dots_beyond(ax) for ax in canvas.axes):
         notes.append(note("arrowheads: small bins that lie off the panel"))
-    canvas.legend([*chart.entries(), note(f"bars: {weight_name(ds.attrs, options.labels)}"), *notes])
+    canvas.legend([*chart.entries(), note(bars_name(ds.attrs, options.labels)), *notes])
     return canvas.figure
 
 

@@ -1,6 +1,7 @@
 """The figure and its panels, new or the user's own."""
 
 import math
+import re
 import string
 from functools import partial
 
@@ -37,7 +38,8 @@ class Canvas:
         else:
             self._lay_out(sizes, options, sharey)
         if options.letters:
-            for index, ax in enumerate(self.axes):
+            bare = [ax for ax in self.axes if not _has_letter(ax)]
+            for index, ax in enumerate(bare, sum(map(_has_letter, self.figure.axes))):
                 ax.set_title(f"({_letter(index)})", loc="left", fontsize="medium", fontweight="bold")
         if not options.offscreen and "inline" in mpl.get_backend():
             self.figure._ipython_display_ = partial(_show_once, self.figure)  # type: ignore[attr-defined]
@@ -126,6 +128,10 @@ class Canvas:
         """The user's own text for an entry, as it was typed. Otherwise a note starts with a capital."""
         text = self.options.labels(entry)
         return text[:1].upper() + text[1:] if is_note and text == entry else text
+
+
+def _has_letter(ax: Axes) -> bool:
+    return bool(re.fullmatch(r"\([a-z]+\)", ax.get_title("left")))
 
 
 def _letter(index: int) -> str:

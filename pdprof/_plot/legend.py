@@ -16,7 +16,7 @@ from pdprof._plot.options import PlotOptions
 from pdprof._plot.scales import AxisScale
 from pdprof._plot.strip import GREY
 from pdprof._plot.text import foreground, marker_size
-from pdprof._plot.wording import band_name, weight_name
+from pdprof._plot.wording import band_name, bars_name, weight_name
 from pdprof._result.band import MEANING, meaning
 from pdprof._result.user_labels import Labels
 
@@ -128,5 +128,5 @@ def _marks_of_rows(ds: xr.Dataset, labels: Labels) -> Entries:
             entries.append(note(f"area of marks: {weight_name(ds.attrs, labels)}"))
     if "weight" in ds:
         sampled = ", in the sample only" if ds.attrs.get("sample") else ""
-        entries.append(note(f"bars: {weight_name(ds.attrs, labels)}{sampled}"))
+        entries.append(note(bars_name(ds.attrs, labels) + sampled))
     return entries

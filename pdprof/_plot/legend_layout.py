@@ -59,18 +59,21 @@ def legend_above_axes(axes: list[Axes], entries: Entries) -> None:
         legend_of_figure(figure, drawn.entries, grow=False)
         return
     # A layout engine would squeeze the panels to make room for a legend that is wider than its own.
-    beneath = [ax for ax in axes if side_by_side(ax, first)] if engine is None else [first]
-    room = (max(ax.bbox.x1 for ax in beneath) - first.bbox.x0) / figure.dpi
-    titles = [ax.get_title(side) for ax in beneath for side in ("center", "left")]
+    row, keyed = [ax for ax in axes if side_by_side(ax, first)], _keyed(drawn.entries)
+    beneath = row if engine is None else [first]
+    room, row_room = ((max(ax.bbox.x1 for ax in panels) - first.bbox.x0) / figure.dpi for panels in (beneath, row))
+    # Under a legend, which keeps its height free, the note can stay out of the layout and span the row.
+    spans_row = bool(keyed) and len(row) > len(beneath)
+    titles = [ax.get_title(side) for ax in row for side in ("center", "left")]
     title = 1.4 * points("medium") * max(len(text.splitlines()) for text in titles) / 72
     inches = 0.0
-    if text := _note(drawn.entries, room - 0.1):
+    if text := _note(drawn.entries, (row_room if spans_row else room) - 0.1):
         first.annotate(
             text, (0, 1), (4, 72 * title + 4), xycoords="axes fraction", textcoords="offset points", va="bottom",
-            fontsize=_note_size(), label=_OURS, **LITERAL,
+            fontsize=_note_size(), label=_OURS, in_layout=not spans_row, **LITERAL,
         )  # fmt: skip
         inches += _note_inches(text)
-    if keyed := _keyed(drawn.entries):
+    if keyed:
         corner = offset_copy(first.transAxes, figure, y=title + inches)
         place = partial(first.legend, loc="lower left", bbox_to_anchor=(0, 1), bbox_transform=corner)
         inches += _legend(place, keyed, room)[1]

@@ -163,5 +163,5 @@ def stop_at_view(ax: Axes, scale: AxisScale, artists: list[Artist]) -> None:
 
 def notes_on_limits(goes_on: bool, cut_off: list[str], subject: str = "curve") -> Entries:
     """What the limits leave out."""
-    notes: Entries = [note(f"arrow: the {subject} goes on to a few far rows")] if goes_on else []
+    notes: Entries = [note(f"arrow: the {subject} goes on to outlying values")] if goes_on else []
     return [*notes, note(f"cut off: {', '.join(dict.fromkeys(cut_off))}")] if cut_off else notes

@@ -19,8 +19,9 @@ from pdprof._plot.scales import AxisScale
 from pdprof._plot.sharing import AT_MISSING
 from pdprof._plot.strip import GREY, draw_weights
 from pdprof._plot.text import foreground, marker_size
+from pdprof._result.kinds import ResultKind, result_kind
 from pdprof._result.transformed import ZERO_ATTR
-from pdprof._stats.arrays import Array, divide
+from pdprof._stats.arrays import Array, divide, first_to_last
 
 LOW_SUPPORT = 0.5
 NO_DIFFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
@@ -50,14 +51,29 @@ class Marks:
             return 0.0
         return (series.index(where) - (len(series) - 1) / 2) * min(0.16, 0.7 / len(series))
 
+    def _within_group(self, where: Where) -> Array:
+        """For each point, whether it lies within the range of the rows of this series' group."""
+        is_of_group = "group" in self.profile.coords and result_kind(self.profile) is not ResultKind.REGIONS
+        if not is_of_group or "n" not in self.profile or self.scale.categorical:
+            return np.ones(len(self.scale.positions), bool)
+        return first_to_last(self._value("n", where) > 0)
+
+    @property
+    def passes_a_groups_rows(self) -> bool:
+        """Whether any curve is faded for that reason."""
+        return any(
+            (~self._within_group(where) & np.isfinite(self._value("yhat", where)) & self.scale.in_view).any()
+            for where in self._series("yhat")
+        )
+
     def curves(self) -> None:
         series = self._series("yhat")
         for where in series:
             dodge = self._dodge(where)
             x, y, style = self.scale.positions + dodge, self._value("yhat", where), self.aesthetics.style_of(where)
-            trusted = np.ones(len(x), bool)
+            trusted = self._within_group(where) | np.isnan(y)
             if "support" in self.profile and "kind" in self.profile.coords and self._value("kind", where) == "partial":
-                trusted = ~(self._value("support", where) < LOW_SUPPORT)
+                trusted &= ~(self._value("support", where) < LOW_SUPPORT)
             draw_curve(self.ax, self.scale, x, y, trusted, style)
             if "lower" in self.profile:
                 ends = self._value("lower", where), self._value("upper", where)

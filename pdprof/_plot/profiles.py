@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 
 from pdprof._inputs.rows import sample_positions
 from pdprof._plot.aesthetics import Aesthetics, Where, combinations, kinds_of, with_column_as_dimension
-from pdprof._plot.canvas import Canvas, check_panels
+from pdprof._plot.canvas import MOST_PANELS, Canvas, check_panels
 from pdprof._plot.drawable import drawable, within_regions
 from pdprof._plot.legend import legend_entries
+from pdprof._plot.legend_layout import note
 from pdprof._plot.limits import following_rows, notes_on_limits, set_y_limits, stop_at_view, tick_ratios
 from pdprof._plot.marks import MOST_CASES, OWN_VALUES, Marks, curves_per_series, total_by_point
 from pdprof._plot.naming import title
@@ -54,7 +55,12 @@ def draw_profiles(ds: xr.Dataset, options: PlotOptions) -> Figure:
     shown = drawable(with_column_as_dimension(open_profile(ds, "plot()"), options.hue))
     ds = shown.ds
     dims = [str(dim) for dim in ds["yhat"].dims if dim not in ("variable", grid_dim(ds))]
-    aesthetics = Aesthetics.choose(ds, dims, options, unstyled=ds["ice"].dims if "ice" in ds else ())
+    unstyled = ds["ice"].dims if "ice" in ds else ()
+    if _has_crowded_bands(ds, options):
+        unstyled, options = (*unstyled, "model", "group"), replace(options, hue=options.hue or "group")
+    aesthetics = Aesthetics.choose(ds, dims, options, unstyled=unstyled)
+    if options.ax is None and options.col_wrap is None and [ds.sizes[dim] for dim in aesthetics.facets] == [2]:
+        options = replace(options, col_wrap=2)  # so that each variable has a row
     names = variable_names(ds) if given_order(options, "variable") else _most_important_first(ds)
     check_panels(len(names) * math.prod(ds.sizes[dim] for dim in aesthetics.facets))
     panels = [panel for name in names for panel in _panels(ds, name, aesthetics, options)]
@@ -84,8 +90,20 @@ def draw_profiles(ds: xr.Dataset, options: PlotOptions) -> Figure:
     canvas.label_rows(f"computed from {name}" if shown.lost_band and "lower" not in ds else name)
     aesthetics.add_colour_bar(canvas, ds)
     entries = legend_entries(shown, aesthetics, [marks.scale for marks in drawn.values()], options)
+    if any(marks.passes_a_groups_rows for marks in drawn.values()):
+        entries.append(note("faded: outside the group's data"))
     canvas.legend(entries + notes_on_limits(goes_on, cut_off))
     return canvas.figure
+
+
+def _has_crowded_bands(ds: xr.Dataset, options: PlotOptions) -> bool:
+    """Whether the bands of both models and groups would blend in one panel, and there are panels to part them."""
+    models, groups = ds.sizes.get("model", 1), ds.sizes.get("group", 1)
+    if "lower" not in ds or min(models, groups) < 2 or options.hue not in (None, "model", "group"):
+        return False
+    series = math.prod(size for dim, size in ds["yhat"].sizes.items() if dim not in ("variable", grid_dim(ds)))
+    panels = len(variable_names(ds)) * series // (models if options.hue == "model" else groups)
+    return panels <= (MOST_PANELS if options.ax is None else len(options.axes))
 
 
 def _holds_ratios(ds: xr.Dataset) -> bool:

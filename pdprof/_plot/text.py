@@ -1,5 +1,6 @@
 """Text that is measured before it is placed, and never read as markup."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -42,7 +43,9 @@ def wrapped(text: str, inches: float, size: str | float = "medium") -> str:
     if needed <= inches:
         return text
     letters = max(int(0.95 * max(map(len, text.split("\n"))) * inches / needed), 12)
-    return "\n".join(textwrap.fill(line, letters) for line in text.split("\n"))
+    # A short "name = value" stays on one line.
+    text = re.sub(r"\S+ = \S+", lambda pair: pair[0].replace(" ", "\0") if len(pair[0]) <= letters else pair[0], text)
+    return "\n".join(textwrap.fill(line, letters) for line in text.split("\n")).replace("\0", " ")
 
 
 def foreground() -> str:

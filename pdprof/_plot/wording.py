@@ -24,6 +24,12 @@ def weight_name(attrs: Attrs, labels: Labels) -> str:
     return " × ".join(names) or "rows"
 
 
+def bars_name(attrs: Attrs, labels: Labels) -> str:
+    """The note on the bars under an axis."""
+    weight = weight_name(attrs, labels)
+    return f"bars: {'number of observations' if weight == 'rows' else weight}"
+
+
 def first_compared(attrs: Attrs, labels: Labels) -> str:
     """The model or group that a table's estimates are differences from."""
     first = attrs.get("versus_label", f"the first {attrs['versus']}")

@@ -54,7 +54,7 @@ def prediction_name(attrs: Attrs, labels: Labels, output: object = None) -> str:
     shown = None if output is None else labels(output, of="output")
     is_response = attrs.get("scale") != "link"
     if kind == "class" and is_response:
-        event = " = ".join(text for text in (labels(response), shown) if text)
+        event = _event(attrs, labels, output)
         return f"probability of {event}" if event else "probability"
     if kind == "time" and is_response:
         return "probability of surviving" + ("" if shown is None else f" to {shown}")
@@ -63,8 +63,17 @@ def prediction_name(attrs: Attrs, labels: Labels, output: object = None) -> str:
     return f"{name}, {shown} quantile" if kind == "quantile" else f"{name} for {shown}"
 
 
+def _event(attrs: Attrs, labels: Labels, output: object) -> str:
+    """Such as "default = yes", or as much of that as is known."""
+    shown = None if output is None else labels(output, of="output")
+    return " = ".join(text for text in (labels(known_response(attrs)), shown) if text)
+
+
 def ratio_name(ratio: str, attrs: Attrs, labels: Labels, output: object = None) -> str:
     """Such as "relativity of predicted claims", or just `ratio` if the response is unknown. An exposure cancels."""
+    if attrs.get("output_type") == "class" and attrs.get("link") == "logit":
+        event = _event(attrs, labels, output)
+        return f"{ratio} for {event}" if event else ratio
     subject = prediction_name({**attrs, "exposure": None}, labels, output)
     return ratio if subject == "prediction" else f"{ratio} of {subject}"
 

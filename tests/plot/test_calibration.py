@@ -35,7 +35,9 @@ def test_probabilities_get_a_reliability_chart(book):
         np.testing.assert_allclose(line.get_data(), [ds.expected.sel(model=name), ds.actual.sel(model=name)])
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("mean predicted probability", "share of claimed")
     assert legend_of(figure) == ["glm", "gbm"]
-    assert note_of(figure) == "Dots: actual (95%, rows only, model fixed). Grey line: perfect calibration. Bars: rows."
+    assert note_of(figure) == (
+        "Dots: actual (95%, rows only, model fixed). Grey line: perfect calibration. Bars: number of observations."
+    )
     assert_readable(figure)
 
 

@@ -142,4 +142,4 @@ def test_an_axis_beside_missing_values_keeps_two_ticks():
 
 
 def test_the_note_says_when_the_bars_are_of_a_sample(df):
-    assert "Bars: rows, in the sample only." in note_of(df.explain.profile(model, "z", sample=50).explain.plot())
+    assert "observations, in the sample only." in note_of(df.explain.profile(model, "z", sample=50).explain.plot())

@@ -155,7 +155,7 @@ def test_each_model_has_one_entry_that_shows_its_band(ds):
 def test_the_note_leaves_the_users_own_label_alone(ds):
     figure, axes = plt.subplots(1, 3, figsize=(11, 3), layout="constrained")
     figure.supxlabel("mine")
-    ds.explain.plot(ax=axes, labels={"bars: rows": r"pH and $\b$"})
+    ds.explain.plot(ax=axes, labels={"bars: number of observations": r"pH and $\b$"})
     figure.canvas.draw()
     assert figure.get_supxlabel() == "mine"
     assert r" pH and $\b$." in note_of(figure)
