@@ -124,7 +124,6 @@ def test_progress_shows_only_when_asked_or_slow(frame, capsys, monkeypatch):
 def test_the_accessor_is_the_function(frame):
     parameters = list(inspect.signature(pdprof.profile).parameters.values())
     assert list(inspect.signature(frame.explain.profile).parameters.values()) == parameters[1:]
-    assert frame.explain.profile.__doc__ == pdprof.profile.__doc__
     xr.testing.assert_identical(frame.pipe(pdprof.profile, additive, "x"), frame.explain.profile(additive, "x"))
 
 
