@@ -20,7 +20,7 @@ from pdprof._result.band import (
     with_own_bands,
 )
 from pdprof._result.curvewise import centring_weight, curve_levels, for_curves
-from pdprof._result.inference import band_multiplier, centred_skew, point_dof
+from pdprof._result.inference import band_multiplier, centred_skew, dominant_skew, point_dof
 from pdprof._result.labels import as_number
 from pdprof._result.quantity import with_quantity_described
 from pdprof._result.reading import (
@@ -112,7 +112,10 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
         if name == "yhat" and has_errors and "yhat_error" in ds:
             shifted["yhat_error"] = ds["yhat_error"].variable - curve_levels(ds, ds["yhat_error"], weight).variable
             if has_band(ds):
-                shifted |= _band_of_contrast(ds, shifted, weight, None if is_pinned else centred_skew(ds))
+                skew = centred_skew(ds, weight)
+                if is_pinned and skew is not None:
+                    skew = dominant_skew(skew, shifted["yhat_error"])
+                shifted |= _band_of_contrast(ds, shifted, weight, skew)
     for key, values in shifted.items():
         values.attrs = ds[key].attrs
     centred = ds.assign(shifted).assign_coords(centered=on if at is None or on == "prediction" else "at")

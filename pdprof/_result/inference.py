@@ -12,7 +12,7 @@ from pdprof._result.layout import with_fields
 from pdprof._result.reading import grid_dim
 from pdprof._stats.arrays import Array
 from pdprof._stats.simultaneous import pointwise_confidence, whole_curve_p
-from pdprof._stats.skew import without_skew
+from pdprof._stats.skew import MATCHED_ERRORS, without_skew
 
 _ROUNDING = 1e-12  # of the predictions
 
@@ -63,21 +63,31 @@ def band_multiplier(ds: xr.Dataset, errors: xr.Variable, dof: xr.Variable) -> xr
     return multiplier
 
 
-def centred_skew(ds: xr.Dataset) -> xr.Variable | None:
-    """That of each curve's distance from its own mean. None unless the response is a probability or has a log link."""
+def centred_skew(ds: xr.Dataset, reference: xr.DataArray | None = None) -> xr.Variable | None:
+    """That of each curve's distance from its own mean, or from one with the weights `reference`.
+
+    None unless the response is a probability or has a log link.
+    """
     if "band_skew" not in ds:
         return None
     skew = ds["band_skew"]
-    centred: xr.Variable = skew.variable - curve_levels(ds, skew, centring_weight(ds, skew)).variable
+    weight = centring_weight(ds, skew) if reference is None else reference
+    centred: xr.Variable = skew.variable - curve_levels(ds, skew, weight).variable
     return centred.copy(data=np.where(np.isfinite(centred.values), centred.values, 0))
 
 
+def dominant_skew(skew: xr.Variable, errors: xr.Variable) -> xr.Variable:
+    """The skew where it doubles a band's reach, and 0 elsewhere: a contrast then has the interval of `effects`."""
+    dominant: xr.Variable = skew.where(MATCHED_ERRORS * abs(skew) > standard_error(errors), 0)
+    return dominant
+
+
 def with_model_band(ds: xr.Dataset) -> xr.Dataset:
-    """With `se`, `lower` and `upper`. Only accumulated effects, which are centred already, have a skewed band."""
+    """With `se`, `lower` and `upper`. Accumulated effects, which are centred already, and differences are skewed."""
     errors, dof = ds["yhat_error"].variable, point_dof(ds)
     se = standard_error(errors).where(dof > 0)
     if (skew := centred_skew(ds)) is not None:
-        skew = skew * (ds["kind"].variable == "accumulated")
+        skew = skew.where(ds["kind"].variable == "accumulated", ds["band_skew"].variable * ("versus" in ds.attrs))
     return with_fields(ds, band_around(ds["yhat"].variable, se, band_multiplier(ds, errors, dof), skew))
 
 
@@ -97,7 +107,10 @@ def with_tests(ds: xr.Dataset, rounding: xr.Variable) -> xr.Dataset:
         shape = xr.apply_ufunc(without_skew, shape, standard_error(shape_errors), skew)
     tests = {"p_flat": _p_values(ds, shape, shape_errors, point_dof(ds, weight), rounding)}
     if "versus" in ds.attrs:
-        p_zero = _p_values(ds, curves.variable, errors.variable, point_dof(ds), rounding)
+        level = curves.variable
+        if skew is not None:
+            level = xr.apply_ufunc(without_skew, level, standard_error(errors.variable), ds["band_skew"].variable)
+        p_zero = _p_values(ds, level, errors.variable, point_dof(ds), rounding)
         # An accumulated effect has no level of its own, so only its shape can differ.
         tests["p_zero"] = p_zero.where(ds["kind"].variable != "accumulated", tests["p_flat"])
     return with_fields(ds, tests | {"tested_points": curves.variable.count(grid_dim(ds))})

@@ -31,6 +31,8 @@ def is_result(ds: xr.Dataset) -> bool:
 
 def result_kind(ds: xr.Dataset) -> ResultKind:
     """The recorded kind, or else the one that the contents show."""
+    if not isinstance(ds, xr.Dataset):
+        raise TypeError(f"This takes a Dataset, such as a result of profile(), and not a {type(ds).__name__}.")
     if KIND_ATTR not in ds.attrs:
         return _by_contents(ds)
     if ds.attrs[KIND_ATTR] not in list(ResultKind):

@@ -1,4 +1,4 @@
-"""The skew of a centred curve of probabilities or rates, from the second-order term of the delta method.
+"""The skew of a centred curve of probabilities or rates.
 
 A band of c standard errors to each side on the link scale has, on the response's, both ends moved by about c² times the
 skew. A centred curve has no link of its own, but it is linear in the curve, and so its skew is the centred skew. Only
@@ -9,16 +9,25 @@ import numpy as np
 
 from pdprof._stats.arrays import Array, divide
 
-_LARGEST_BEND = 1.0  # about the relative error of a small value, past which two terms no longer describe the link
-_EDGE = 1e-100
+MATCHED_ERRORS = 3  # the c at which the skewed end is exact; about that of a simultaneous band
+_MOST_DISTANCES = 4  # from the curve's mean; a band that reaches so far says already that the point is unknown
+_LEAST_VALUE, _LEAST_BELOW_ONE = 1e-150, 1e-12  # past which a value's error is lost in rounding
 
 
-def link_skew(value: Array, se: Array, scale: str) -> Array:
-    """se² g'' / (2 g'²), where g is the inverse of the "logit" or "log" link."""
-    above_zero, below_one = np.maximum(value, _EDGE), np.maximum(1 - value, _EDGE)
+def link_skew(value: Array, se: Array, mean: Array, scale: str, *, saturates: bool) -> Array:
+    """How much further than c·se the long end of a band on the "logit" or "log" scale lies, over c².
+
+    Where a fit runs wild, as a spline can at its ends, the value and its error both vanish, but this does not.
+    `saturates` says that a value of exactly 0 or 1 stands for an extreme margin, and is no share of a tree's votes.
+    """
+    above_zero, below_one = np.maximum(value, _LEAST_VALUE), np.maximum(1 - value, _LEAST_BELOW_ONE)
     curvature = 1 / above_zero - 1 / below_one if scale == "logit" else 1 / above_zero
+    is_lost = (value <= _LEAST_VALUE) | ((scale == "logit") & (1 - value <= _LEAST_BELOW_ONE))
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.asarray(se * np.clip(se * curvature, -_LARGEST_BEND, _LARGEST_BEND) / 2)
+        reach = MATCHED_ERRORS * se * np.abs(curvature)
+        excess = np.where(is_lost & saturates, np.inf, divide(np.expm1(reach) - reach, np.abs(curvature), 0.0))
+        most = MATCHED_ERRORS**2 * se / 2 + _MOST_DISTANCES * np.abs(value - mean)
+        return np.asarray(np.nan_to_num(np.sign(curvature) * np.fmin(excess, most) / MATCHED_ERRORS**2))
 
 
 def without_skew(curve: Array, se: Array, skew: Array) -> Array:

@@ -54,7 +54,7 @@ def compare(name, learner, path):
         ratio = auto / min(auto, other)
         print(f"{name}, {rows:,} rows: {chosen} {auto:.2f} s, {its_name} {other:.2f} s; {ratio:.2f}", flush=True)
         yield ratio if auto > 0.5 else 1
-        if chosen == "trees" and other > 5 * auto:
+        if chosen == "trees" and other > 2.5 * auto:
             return  # more rows only widen the gap
 
 

@@ -1,6 +1,7 @@
 """The advice of each refusal works, and ordinary selections keep their bands."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pdprof
@@ -78,3 +79,10 @@ def test_selections_keep_their_bands_in_a_table(frame, keep):
 def test_bins_without_events_keep_their_intervals(frame, weights):
     df = frame.assign(p=1 / (1 + np.exp(-3 * frame.x)), y=(frame.x > 0).astype(int))
     assert df.explain.calibration("p", "y", weights=weights).explain.to_frame().actual_upper.notna().any()
+
+
+@pytest.mark.parametrize("call", [pdprof.center, pdprof.importance, pdprof.to_frame, pdprof.transform, pdprof.cluster])
+def test_a_table_in_place_of_a_profile_is_refused_by_name(call):
+    further = {pdprof.transform: [abs], pdprof.cluster: [2]}.get(call, [])
+    with pytest.raises(TypeError, match="not a DataFrame"):
+        call(pd.DataFrame({"estimate": [1.0]}), *further)

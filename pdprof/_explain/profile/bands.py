@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from pdprof._explain.profile.compute import ModelProfiles
+from pdprof._explain.profile.plan import NEARBY
 from pdprof._inputs.grid import Grid
 from pdprof._models.links import is_logarithmic
 from pdprof._models.model import Predictor
@@ -36,19 +37,16 @@ def band_skew(computed: list[ModelProfiles], models: list[Predictor], index: int
     if not any(scales):
         return None
 
-    def skew(profiles: ModelProfiles, scale: str, kind: str) -> Array:
-        curve = _at_level_of_predictions(profiles, index, kind)
-        return link_skew(curve.value, curve.se, scale) if scale else np.zeros(curve.value.shape)
+    def skew(profiles: ModelProfiles, model: Predictor, scale: str, kind: str) -> Array:
+        # An accumulated effect is no probability or rate, but its steps are between those of nearby rows.
+        of = NEARBY if kind == "accumulated" else kind
+        curve = Uncertain(profiles.curves[index].by_kind[of].value, profiles.errors[index][of])
+        if not scale:
+            return np.zeros(curve.value.shape)
+        return link_skew(curve.value, curve.se, profiles.baseline[:, None], scale, saturates=model.facts.has_link)
 
-    by_kind = [[skew(*pair, kind) for pair in zip(computed, scales, strict=True)] for kind in kinds]
+    by_kind = [[skew(*each, kind) for each in zip(computed, models, scales, strict=True)] for kind in kinds]
     return np.array(by_kind).swapaxes(-1, -2)
-
-
-def _at_level_of_predictions(profiles: ModelProfiles, index: int, kind: str) -> Uncertain:
-    value, errors = profiles.curves[index].by_kind[kind].value, profiles.errors[index][kind]
-    if kind != "accumulated":
-        return Uncertain(value, errors)
-    return Uncertain(value + profiles.baseline[:, None], errors + profiles.baseline_errors[:, :, None])
 
 
 def within_range(ds: xr.Dataset, models: list[Predictor]) -> xr.Dataset:

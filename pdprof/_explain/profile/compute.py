@@ -31,7 +31,6 @@ class ModelProfiles:
 
     engine: Engine
     baseline: Array  # by (group, output)
-    baseline_errors: Array  # by draw, and then the same
     is_baseline_finite: bool
     variance: Array | None  # of its predictions, where a diagnosis needs it
     curves: list[VariableCurves]
@@ -129,11 +128,9 @@ def _finish_model(request: ProfileRequest, plan: Plan, model: _ModelTasks, resul
         _combine_members(model.fits, curves, variable.occupancy.weight)
         for variable, *curves in zip(plan.variables, *by_member, strict=True)
     ]
-    mean_prediction = model.fits.variance.combine([baseline.estimate().value[:, 0] for baseline in baselines])
     return ModelProfiles(
         engine=model.engine,
-        baseline=mean_prediction.value,
-        baseline_errors=mean_prediction.errors,
+        baseline=model.fits.variance.combine([baseline.estimate().value[:, 0] for baseline in baselines]).value,
         is_baseline_finite=all(baseline.finite for baseline in baselines),
         variance=baselines[0].variance if request.heterogeneity else None,
         curves=[curves for curves, _ in combined],

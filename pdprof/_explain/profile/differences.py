@@ -8,6 +8,7 @@ import xarray as xr
 from pdprof._explain.profile.compute import ModelProfiles
 from pdprof._explain.versus import on_shared_draws, warn_of_empty_first_group
 from pdprof._result.band import band_around
+from pdprof._result.inference import dominant_skew
 from pdprof._result.labels import as_text
 from pdprof._result.layout import with_fields
 from pdprof._run.members import Members
@@ -20,6 +21,7 @@ _COMBINED = {
     "yhat_error": np.subtract,
     "yhat_missing": np.subtract,
     "baseline": np.subtract,
+    "band_skew": np.subtract,
     "support": np.minimum,
     "freedom": np.minimum,
     "level_freedom": np.fmin,
@@ -51,6 +53,8 @@ def less_first(ds: xr.Dataset, dim: str) -> xr.Dataset:
         for name, combine in _COMBINED.items()
         if name in ds and dim in ds[name].dims
     }
+    if "band_skew" in fields:
+        fields["band_skew"] = dominant_skew(fields["band_skew"], fields["yhat_error"])
     if "se" in ds:
         fields |= _band_from_rows(fields["yhat"], others, first)
     return with_fields(others, fields).assign_attrs(versus=dim, versus_label=str(as_text(ds[dim].values[:1])[0]))

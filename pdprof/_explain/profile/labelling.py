@@ -59,7 +59,7 @@ def to_dataset(
         panel.fields |= _average_fields([model.curves[index] for model in computed], variable.grid, request)
         panel.fields |= _compared_fields([model.compared[index] for model in computed if model.compared])
         if request.uncertainty == "model":
-            if not request.versus and (skew := band_skew(computed, context.models, index, request.kinds)) is not None:
+            if (skew := band_skew(computed, context.models, index, request.kinds)) is not None:
                 panel.fields["band_skew"] = skew[..., : len(variable.grid)]
             panel.fields["yhat_error"] = _errors(
                 [model.errors[index] for model in computed], fits, request, variable.grid

@@ -22,6 +22,9 @@ from pdprof._stats.placement import Occupancy
 from pdprof._stats.sketch import Window
 from pdprof._stats.steps import Steps
 
+#: Binned local dependence, which tells an accumulated profile's band its skew. It needs no further predictions.
+NEARBY = "nearby"
+
 
 @dataclass(frozen=True)
 class Smoothing:
@@ -81,6 +84,8 @@ class VariablePlan:
             offsets = self.grid.offsets if isinstance(self.grid, LineGrid) else None
             smooth = kernel if "accumulated" in self.smoothing.kinds else None
             chosen["accumulated"] = Accumulated(steps, occupancy.weight, offsets, smooth, request.has_row_errors)
+            if request.uncertainty == "model":
+                chosen[NEARBY] = BinnedLocal(Spread.NONE)
         if request.heterogeneity:
             chosen["heterogeneity"] = Heterogeneity(occupancy.weight.sum(axis=0))
             chosen["reach"] = Reach(len(self.grid), self.move_finder)

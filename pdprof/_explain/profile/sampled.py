@@ -7,7 +7,7 @@ import pandas as pd
 
 from pdprof._engines.base import Batch, Engine
 from pdprof._explain.profile.adaptive import AdaptiveSampler, Estimand, run_samplers
-from pdprof._explain.profile.plan import Plan
+from pdprof._explain.profile.plan import NEARBY, Plan
 from pdprof._explain.profile.strategy import Estimators, MemberCurves, MemberTasks, Strategy, curve_tasks
 from pdprof._explain.profile.tasks import ComputeCurves, VariableCurves
 from pdprof._explain.shared import Baseline
@@ -18,6 +18,7 @@ from pdprof._stats.arrays import Array
 from pdprof._stats.means import Estimate, Means, Spread
 
 Samplers = dict[tuple[int, str], AdaptiveSampler]  # by variable and kind
+_LOCAL = ("local", NEARBY)
 
 
 class SampledStrategy(Strategy):
@@ -27,7 +28,7 @@ class SampledStrategy(Strategy):
         self.context, self.plan, self.engines, self.tolerance = context, plan, engines, tolerance
         # "reach" is a largest value, which has no standard error to stop by.
         self.estimators = [{kind: by_kind[kind] for kind in by_kind if kind != "reach"} for by_kind in estimators]
-        local = [{kind: by_kind[kind] for kind in by_kind if kind == "local"} for by_kind in estimators]
+        local = [{kind: by_kind[kind] for kind in by_kind if kind in _LOCAL} for by_kind in estimators]
         self.members = []
         for engine in engines:
             flat = _FlatEngine(engine.model, engine.sweeps, inner=engine)
@@ -55,10 +56,10 @@ class SampledStrategy(Strategy):
                     engine=engine,
                     sweep=index,
                     plan=self.plan.variables[index],
-                    kind=kind,
+                    kind="local" if kind in _LOCAL else kind,
                     estimator=estimator,
                     baseline=baseline,
-                    flat=flat[index].by_kind[kind].value if kind == "local" else None,
+                    flat=flat[index].by_kind[kind].value if kind in _LOCAL else None,
                     seed=self.context.bound.options.seed,
                 )
                 samplers[index, kind] = AdaptiveSampler(estimand, self.tolerance, follows=leaders.get((index, kind)))

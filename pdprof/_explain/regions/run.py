@@ -134,9 +134,9 @@ def _region_profiles(curves: KeptCurves, placed: PlacedRows, estimators: dict[st
     profile = VariableCurves(estimates, None, None, is_finite=all(summary.finite for summary in summaries.values()))
     baseline = Means.of(curves.own[:, None], placed.weights[:, None], placed.groups)
     return ModelProfiles(
-        engine=curves.engine, baseline=baseline.estimate().value[:, 0], baseline_errors=np.empty(0),
-        is_baseline_finite=baseline.finite, variance=None, curves=[profile], errors=[{}],
-        rows_used=[len(placed.weights)], compared=None, individual=[], own=None,
+        engine=curves.engine, baseline=baseline.estimate().value[:, 0], is_baseline_finite=baseline.finite,
+        variance=None, curves=[profile], errors=[{}], rows_used=[len(placed.weights)], compared=None, individual=[],
+        own=None,
     )  # fmt: skip
 
 

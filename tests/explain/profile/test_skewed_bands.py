@@ -37,7 +37,7 @@ def margins(ds):
 
 
 @pytest.mark.parametrize("family", [sm.families.Binomial, sm.families.Poisson])
-def test_a_centred_band_is_widened_by_the_second_order_term(df, family):
+def test_a_centred_band_is_widened_by_the_bend_of_its_link(df, family):
     fit = smf.glm("event ~ x", df, family=family()).fit()
     ds = df.explain.profile(fit, "x", ["partial", "accumulated"], grid=GRID, ci=0.95)
     share = ds.weight.values.ravel() / ds.weight.values.sum()
@@ -51,10 +51,11 @@ def test_a_centred_band_is_widened_by_the_second_order_term(df, family):
 
     partial = with_gradient(GRID)
     centred = partial - share @ partial
-    for kind, curve in {"partial": partial, "accumulated": centred + with_gradient(df.x).mean(axis=0)}.items():
-        p = curve[:, 0]
+    for kind in ("partial", "accumulated"):  # with one input, the nearby rows' mean is partial dependence too
+        curve, p = partial, partial[:, 0]
         curvature = 1 / p if family is sm.families.Poisson else (1 - 2 * p) / (p * (1 - p))
-        skew = se(curve) * np.minimum(se(curve) * curvature, 1) / 2
+        beyond_three_errors = (np.exp(3 * se(curve) * curvature) - 1) / curvature - 3 * se(curve)
+        skew = np.minimum(beyond_three_errors, 4.5 * se(curve) + 4 * abs(p - fit.predict().mean())) / 9
         skew -= share @ skew
         expected = Z * se(centred) + Z**2 * np.maximum([-skew, skew], 0)
         results = [ds.explain.center(), ds.explain.center("prediction"), ds.explain.center(at=1).explain.center()]
@@ -87,6 +88,27 @@ def test_the_skew_survives_saving_joining_and_a_falling_line(df, fits, tmp_path)
 def test_the_link_scale_has_no_skew(df, fits):
     below, above = margins(df.explain.profile(fits, "x", "accumulated", ci=0.95, scale="link"))
     close(below, above)
+
+
+def wild_spline(seed):
+    """Noise with a long tail, in which the spline's last coefficient rests on a row or two."""
+    rng = np.random.default_rng(seed)
+    df = pd.DataFrame({"z": rng.lognormal(size=600), "g": rng.choice(["a", "b"], 600)})
+    df["event"] = (rng.random(600) < 0.12).astype(int)
+    return df, smf.logit("event ~ bs(z, 4) * g", df).fit(disp=0, maxiter=200)
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_a_probability_that_vanishes_with_its_error_is_no_evidence(seed):
+    df, fit = wild_spline(seed)
+    assert fit.llr_pvalue > 0.1
+    options = {"by": "g", "grid": 10, "ci": 0.95, "band": "simultaneous"}
+    ds = df.explain.profile(fit, "z", ["partial", "accumulated"], **options)
+    assert ds.yhat.sel(kind="partial").min() < 1e-6
+    gap = df.explain.profile(fit, "z", versus="group", **options)
+    assert min(ds.p_flat.min(), gap.p_flat.min(), gap.p_zero.min()) > 0.05
+    for contrast in (ds.explain.center(), ds.explain.center("first"), gap):
+        assert ((contrast.lower <= 0) & (contrast.upper >= 0)).all()
 
 
 @pytest.mark.slow

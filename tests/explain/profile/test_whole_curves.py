@@ -39,7 +39,12 @@ def test_a_glms_band_is_that_of_its_own_predictions(df, target, family):
     np.testing.assert_allclose(np.column_stack([partial.lower, partial.upper]), expected, rtol=1e-4)
     for pinned in (ds.explain.center("first"), ds.explain.center().explain.center("prediction", at=0)):
         margin = scipy.stats.norm.ppf(0.975) * pinned.se
-        close([pinned.upper - pinned.yhat, pinned.yhat - pinned.lower], [margin, margin])
+        above, below = pinned.upper - pinned.yhat, pinned.yhat - pinned.lower
+        close(np.minimum(above, below), margin)
+        # A skew moves one end, and only where it would double the reach of three errors.
+        moved = abs(above - below)
+        assert ((moved < 1e-10) | (moved > 1.95**2 / 3 * pinned.se)).all()
+        assert (moved < 1e-10).mean() > 0.5
 
 
 def test_a_band_from_rows_stays_a_probability_until_it_is_centred(df):
