@@ -88,7 +88,8 @@ def tick_ratios(axis: Axis, most: int) -> None:
     locator: ticker.Locator = ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
     if high > 2.5 * low:
         fitting = [subs for subs in _ROUND_RATIOS if len(subs) * np.log10(high / low) <= most + 1]
-        locator = ticker.LogLocator(subs=fitting[-1]) if fitting else ticker.LogLocator(numticks=most)
+        decades = int(np.ceil(np.log10(high / low) / most))  # between ticks, of which one is at 1
+        locator = ticker.LogLocator(subs=fitting[-1]) if fitting else ticker.LogLocator(10.0**decades, numticks=99)
     axis.set_major_locator(locator)
     axis.set_minor_locator(ticker.NullLocator())
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))

@@ -52,11 +52,7 @@ class Marks:
         return (series.index(where) - (len(series) - 1) / 2) * min(0.16, 0.7 / len(series))
 
     def _within_group(self, where: Where) -> Array:
-        """For each point, whether it lies within the range of the rows of this series' group."""
-        is_of_group = "group" in self.profile.coords and result_kind(self.profile) is not ResultKind.REGIONS
-        if not is_of_group or "n" not in self.profile or self.scale.categorical:
-            return np.ones(len(self.scale.positions), bool)
-        return first_to_last(self._value("n", where) > 0)
+        return np.asarray(within_groups(self.profile, self.scale).isel(where, missing_dims="ignore").values)
 
     @property
     def passes_a_groups_rows(self) -> bool:
@@ -141,6 +137,15 @@ class Marks:
         weight, overlap = (total_by_point(self.profile, name) for name in ("weight", "weight_overlap"))
         if (weight > 0).any():
             draw_weights(self.ax, self.scale, weight, is_continuous=bool(overlap.any()))
+
+
+def within_groups(profile: xr.Dataset, scale: AxisScale) -> xr.Variable:
+    """For each group and point, whether the point lies within the range of the group's rows. True without groups."""
+    is_of_group = "group" in profile.coords and result_kind(profile) is not ResultKind.REGIONS
+    if not is_of_group or "n" not in profile or scale.categorical:
+        return xr.Variable("grid", np.ones(profile.sizes["grid"], bool))
+    has_rows = profile["n"].transpose(..., "grid").variable > 0
+    return has_rows.copy(data=np.apply_along_axis(first_to_last, -1, has_rows.values))
 
 
 def total_by_point(profile: xr.Dataset, name: str) -> Array:

@@ -17,7 +17,7 @@ from pdprof._plot.drawable import drawable, within_regions
 from pdprof._plot.legend import legend_entries
 from pdprof._plot.legend_layout import note
 from pdprof._plot.limits import following_rows, notes_on_limits, set_y_limits, stop_at_view, tick_ratios
-from pdprof._plot.marks import MOST_CASES, OWN_VALUES, Marks, curves_per_series, total_by_point
+from pdprof._plot.marks import MOST_CASES, OWN_VALUES, Marks, curves_per_series, total_by_point, within_groups
 from pdprof._plot.naming import title
 from pdprof._plot.options import PANEL_OPTIONS, PlotOptions
 from pdprof._plot.ordering import given_order
@@ -42,6 +42,7 @@ class _ProfilePanel:
     rows: Array  # the positions of the individual curves to draw
     has_cases: bool  # those are few, and each one's own value is to stand out
     holds_ratios: bool
+    has_rows: Array  # for each point, whether it lies among the rows of any group
 
     @property
     def with_missing(self) -> bool:
@@ -119,12 +120,21 @@ def _panels(ds: xr.Dataset, name: str, aesthetics: Aesthetics, options: PlotOpti
     most = curves_per_series(ds, aesthetics, most) if count else most
     scale = _scale(profile, name, options, has_all_curves=0 < count <= most)
     profile = within_regions(profile, scale)
+    has_rows = within_groups(profile, scale).values.reshape(-1, profile.sizes["grid"]).any(axis=0)
     panels = []
     for where in combinations(ds, aesthetics.facets):
         part = with_own_rows(profile.isel(where))
         rows = sample_positions(part.sizes["row"], most, seed=0) if count else np.arange(0)
         panels.append(
-            _ProfilePanel(part, where, scale, rows, has_cases=0 < count <= MOST_CASES, holds_ratios=_holds_ratios(ds))
+            _ProfilePanel(
+                part,
+                where,
+                scale,
+                rows,
+                has_cases=0 < count <= MOST_CASES,
+                holds_ratios=_holds_ratios(ds),
+                has_rows=has_rows,
+            )
         )
     return panels
 
@@ -184,9 +194,15 @@ def _values_in_view(panel: _ProfilePanel, scale: AxisScale) -> dict[str, Array]:
         return np.concatenate([[], *(profile[name].where(where).values.ravel() for name in names if name in profile)])
 
     level = [profile.attrs.get(ZERO_ATTR, 0.0)] if "versus" in profile.attrs else [1.0] if panel.holds_ratios else []
-    firm = values("yhat", "yhat_missing", *([] if is_sample else ["ice", "row_prediction"]))
+    # Where no group has rows, the grid was asked for, and the curves stay in view.
+    within = xr.DataArray(within_groups(panel.profile, scale).isel(grid=scale.in_view))
+    within |= ~panel.has_rows[scale.in_view]
+    firm = values("yhat_missing", *([] if is_sample else ["ice", "row_prediction"]))
     return {
-        "curves": np.concatenate([firm, level, values("observed", "predicted", where=~is_light)]),
+        "curves": np.concatenate(
+            [firm, level, values("yhat", where=within), values("observed", "predicted", where=~is_light)]
+        ),
+        "curves outside their group's data": values("yhat", where=~within),
         "wide bands": values("lower", "upper"),
         "some individual curves": values(*(["ice"] if is_sample else [])),
         "means of few rows": values("observed", "predicted", where=is_light),

@@ -62,3 +62,13 @@ def test_odds_ratios_name_the_event(df):
 def test_a_label_is_not_broken_at_an_equals_sign():
     for inches in np.linspace(1, 3, 21):
         assert "dead = 1," in wrapped("ratio of probability of dead = 1, after / before", inches)
+
+
+def test_a_curve_outside_its_groups_rows_sets_no_axis(df):
+    def model(d):
+        return d.x + 1000 * ((d.g == "u") & (d.x == df.x.max()))
+
+    figure = df.explain.profile(model, "x", by="g").explain.plot()
+    assert figure.axes[0].get_ylim()[1] < 3
+    assert "Cut off: curves outside their group's data." in note_of(figure)
+    assert df.explain.profile(model, "x", by="g", grid=[0, 1, 2, 50]).explain.plot().axes[0].get_ylim()[1] > 50
