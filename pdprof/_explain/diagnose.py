@@ -16,6 +16,7 @@ from pdprof._explain.profile.request import ProfileRequest, check_tolerance
 from pdprof._explain.profile.run import Profiles, run_profile
 from pdprof._inputs.roles import Roles
 from pdprof._limits import MOST_PROFILED_ROWS
+from pdprof._result.class_name import class_caption, single_class
 from pdprof._result.importance import warn_of_mostly_missing
 from pdprof._run.bound_inputs import BoundInputs, CallOptions
 from pdprof._types import Columns, Data, EngineName, Output, PerRow, Scale
@@ -70,7 +71,8 @@ def diagnose(
     Returns
     -------
     DataFrame
-        A row for each variable, most important first. ``attrs["scale"]`` records the scale.
+        A row for each variable, most important first. ``attrs["scale"]`` records the scale, and ``attrs["output"]``
+        the class, which is also printed above the table unless it is 1 or True.
 
         - ``verdict``: one of the words under Notes. ``advice`` says it in sentences, with what to do.
         - ``importance``: the standard deviation of its accumulated profile.
@@ -152,7 +154,7 @@ def diagnose(
 
 def diagnose_profiles(profiles: Profiles) -> pd.DataFrame:
     """For the result of `EVIDENCE` on a table in memory."""
-    by_variable = gather_evidence(profiles)
+    by_variable, output = gather_evidence(profiles), single_class(profiles.context.models[0])
     index = pd.Index([evidence.label for evidence in by_variable], name="variable", tupleize_cols=False)
 
     def labels(values: list[object]) -> pd.Series:
@@ -178,4 +180,7 @@ def diagnose_profiles(profiles: Profiles) -> pd.DataFrame:
     table = table.iloc[sizes.sort_values(ascending=False, kind="stable").index]
     settings = profiles.dataset.attrs
     table.attrs = {key: settings[key] for key in _SETTINGS if key in settings}
+    if output is not None:
+        table.attrs["output"] = output
+    table.columns.name = class_caption(output)
     return table

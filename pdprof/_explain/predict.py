@@ -20,6 +20,7 @@ from pdprof._models.outputs import Outputs
 from pdprof._partitions import Table, blank_rule, narrowed, spanning
 from pdprof._partitions.blank import BlankRule
 from pdprof._progress import progress_bar
+from pdprof._result.class_name import single_class
 from pdprof._run.bound_inputs import BoundInputs, CallOptions
 from pdprof._run.data_summary import TakeCensus
 from pdprof._run.held_out import HeldOutRows
@@ -115,6 +116,8 @@ def predict(
     Series, DataFrame or DataArray
         A Series named ``prediction`` on the frame's index, or a DataFrame with a column for each output or model where
         there are several. For a Dask frame it is lazy. For a Dataset it is a DataArray on that Dataset's dimensions.
+        A pandas result for one class names it in ``attrs["output"]``. By default that is the second of two classes: for
+        "bad" and "good" it is "good", so a risk needs ``output="bad"``.
 
     See Also
     --------
@@ -146,7 +149,8 @@ def predict(
     table = held_out.numbered(table)
     census = TakeCensus(bound.columns)
     first_pass = run(narrowed(table, bound.columns, bound.inputs), [census])
-    outputs = [model.probed_on(first_pass[census].probe).outputs for model in bound.models]
+    probed = [model.probed_on(first_pass[census].probe) for model in bound.models]
+    outputs = [model.outputs for model in probed]
     columns = _columns(bound.model_names, outputs)
     predicting = _Predict(bound.models, outputs, columns, blank_rule(table, bound.columns, bound.inputs), held_out)
     with progress_bar(table.progress if table.has_rows else False, "Predicting", since=table.opened) as advance:
@@ -154,6 +158,9 @@ def predict(
         advance(1)
     if table.cells is not None:
         return _on_cells(predictions if table.has_rows else predictions.compute(), table, table.cells)
+    classes = set(map(single_class, probed)) - {None}
+    if table.has_rows and len(classes) == 1:
+        predictions.attrs = {"output": classes.pop()}
     return predictions if columns.names != [None] else predictions["prediction"]
 
 

@@ -18,6 +18,12 @@ def fault(n: float, sd: float) -> str | None:
     return "is constant" if sd == 0 else None
 
 
+def _group_name(group: Any) -> str:
+    if isinstance(group, tuple):
+        return f"({', '.join(map(_group_name, group))})"
+    return "(missing)" if group is None else repr(group)
+
+
 class Faults:
     """Collects the causes over a whole table, to raise or warn once."""
 
@@ -32,7 +38,7 @@ class Faults:
         if not self.groups_by_fault:
             return
         causes = [
-            f"{subject} {cause}" + (f" in group {', '.join(map(repr, list(groups)[:3]))}" if grouped else "")
+            f"{subject} {cause}" + (f" in group {', '.join(map(_group_name, list(groups)[:3]))}" if grouped else "")
             + (f" and {len(groups) - 3} more" if len(groups) > 3 else "")
             for (subject, cause), groups in self.groups_by_fault.items()
         ]  # fmt: skip

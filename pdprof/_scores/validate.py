@@ -14,6 +14,7 @@ from pdprof._docstrings import with_shared_parameters
 from pdprof._errors import check_choice, check_confidence, warn, warning_once
 from pdprof._inputs.roles import Roles
 from pdprof._progress import Advance, progress_bar
+from pdprof._result.class_name import class_caption
 from pdprof._result.labels import as_plain
 from pdprof._run.bound_inputs import CallOptions
 from pdprof._run.loop import Chunk, Task, run
@@ -133,8 +134,8 @@ def validate(
     predictions = predictions.on(predictions.bound.for_versus(versus).table)
     check_cluster_is_used(predictions, cluster, ci)
     result = run_validate(predictions, loss=loss, ci=ci, versus=versus)
-    if predictions.classes and (scored := result.attrs.get("output", 1)) != 1:  # 1 and True go without saying
-        result.columns.name = f"class {scored!r}"
+    if predictions.classes:
+        result.columns.name = class_caption(result.attrs.get("output"))
     return result
 
 

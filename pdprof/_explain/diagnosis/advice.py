@@ -7,6 +7,7 @@ from pdprof._errors import listing
 from pdprof._explain.diagnosis.evidence import Evidence
 from pdprof._explain.diagnosis.measures import LEAST_GAP, LEAST_IMPORTANCE
 from pdprof._explain.linked.search import Linked
+from pdprof._result.class_name import class_caption
 
 _BORROWED = 0.2  # the `ld_gap` from which local dependence is worth a word
 _FAR_SHARE = 0.05  # the `extrapolation` from which it is worth a word
@@ -119,7 +120,8 @@ def _size(evidence: Evidence, with_largest_change: bool = True) -> str:
     amount = (
         _share(evidence, measures.size.overall / measures.sd) if is_margin else _amount(evidence.response_importance)
     )
-    text = f"it moves the prediction by about {amount}"
+    whose = f" for {caption}" if (caption := class_caption(evidence.output)) else ""
+    text = f"it moves the prediction{whose} by about {amount}"
     if with_largest_change and measures.is_small and not measures.is_negligible:
         return f"{text}, but for a few rows or values by as much as {_share(evidence, measures.largest_change)}"
     return text

@@ -18,6 +18,7 @@ from pdprof._explain.profile.run import Profiles
 from pdprof._explain.regions.inputs import SplitColumn
 from pdprof._inputs.frame import Label
 from pdprof._inputs.rows import Rows
+from pdprof._result.class_name import single_class
 from pdprof._stats.arrays import Array
 from pdprof._stats.linked.lookup import follows_from
 from pdprof._stats.monotony import Monotony
@@ -43,6 +44,7 @@ class Evidence:
     response_sd: float  # of the predictions; likewise
     response_gap: float  # `al_gap` on the response, for a variable that only this can tell from "agree"; else 0
     monotony: Monotony
+    output: Label  # the class that is predicted, if it is just one
 
     @property
     def response_importance(self) -> float:
@@ -100,6 +102,7 @@ def gather_evidence(profiles: Profiles) -> list[Evidence]:
                 response_sd=response.sd,
                 response_gap=response.gaps.get(label, 0.0),
                 monotony=monotony,
+                output=single_class(profiles.context.models[0]),
             )
         )
     return evidence

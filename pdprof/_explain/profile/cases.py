@@ -41,6 +41,10 @@ class Cases:
             raise ValueError("rows is empty. Name at least one row.")
         elif isinstance(rows, pd.DataFrame):
             positions(rows, self.bound.columns, "rows")
+        elif _is_one_case(rows, self.bound.columns):
+            raise TypeError(
+                "rows is a Series that holds one case. Pass it as a frame: df.loc[[label]] or df.iloc[[0]]."
+            )
         elif pd.api.types.infer_dtype(rows) == "boolean" and table.frame.index.dtype.kind != "b":
             raise TypeError("rows takes index labels, not a mask. Pass df.index[mask] or df[mask].")
 
@@ -80,9 +84,15 @@ class _TakeLabelled(Task[Rows, Rows]):
         if len(absent):
             raise KeyError(
                 f"rows: the index has no label {listing(labels[position] for position in absent)}. "
-                "rows takes index labels; for positions, pass df.iloc[...]."
+                "For cases from another frame, pass them as a frame: rows=other.loc[[...]]. "
+                "For positions, pass df.iloc[[...]]."
             )
         return summary.take(matches)
+
+
+def _is_one_case(rows: object, columns: list[Label]) -> bool:
+    """Whether it is a Series indexed by the model's columns. Whole numbers may as well index a Series of labels."""
+    return isinstance(rows, pd.Series) and rows.index.dtype.kind not in "iu" and set(columns) <= set(rows.index)
 
 
 def _as_index(labels: list[Label], like: pd.Index) -> Any:

@@ -92,7 +92,7 @@ def weak_spots(
         An empty table says that no spot was found, provided that ``attrs["searched"]`` is True. With too few rows,
         clusters or events it is False, and a warning and ``attrs["reason"]`` say why. ``attrs["tested"]`` counts the
         rules tested, and ``attrs["paired"]`` lists the columns whose pairs were tried. For a dict of predictions,
-        both are dicts.
+        both are dicts. ``attrs["output"]`` is the class, which is also printed above the table unless it is 1 or True.
 
     See Also
     --------

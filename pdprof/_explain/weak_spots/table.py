@@ -9,6 +9,7 @@ from pdprof._explain.regions.conditions import conditions_of
 from pdprof._explain.regions.constraints import Constraint
 from pdprof._explain.regions.rules import rules_of
 from pdprof._inputs.frame import Label
+from pdprof._result.class_name import class_caption
 from pdprof._result.labels import as_plain
 from pdprof._result.rules import Rule, rules_attr
 from pdprof._run.context import role_settings
@@ -74,6 +75,8 @@ def spots_table(
     table.attrs.update({**role_settings(predictions.table), **settings, **_extent(predictions, findings)})
     table.attrs.update(rules_attr(rules).items())
     table.attrs["of_classes"] = predictions.classes is not None
+    if predictions.classes:
+        table.columns.name = class_caption(table.attrs.get("output"))
     return table
 
 
