@@ -13,7 +13,8 @@ import xarray as xr
 
 from pdprof._inputs.frame import Label
 from pdprof._report.findings import CONFIDENCE, LEAST_ROWS, ROUNDING, Findings, ModelFindings
-from pdprof._report.words import class_name, counted, group_name, joined, loss_name, number, with_interval
+from pdprof._report.turns import largest_turn
+from pdprof._report.words import class_name, counted, group_name, joined, loss_name, number, rule_name, with_interval
 from pdprof._result.labels import as_plain
 from pdprof._result.user_labels import Labels
 
@@ -85,7 +86,16 @@ class _Checker:
                 return Status.ATTENTION, text
         if math.isnan(d2["lower"]):
             return Status.UNCHECKED, "There are too few independent rows to tell its fit from chance."
-        return (Status.CLEAR, text) if d2["lower"] > 0 else (Status.ATTENTION, f"{text} That could be chance.")
+        if d2["lower"] > 0:
+            return Status.CLEAR, text + self._ranking(table)
+        return Status.ATTENTION, f"{text} That could be chance.{self._ranking(table)}"
+
+    def _ranking(self, scores: pd.DataFrame) -> str:
+        """A sentence with the AUC and the Gini, or with as many of them as the outcome has."""
+        metrics = scores.loc[self.model.name]["estimate"].dropna()
+        names = {"auc": "AUC", "gini": "Gini"}
+        said = [f"{name} {metrics[key]:.3f}".replace("-", "−") for key, name in names.items() if key in metrics]
+        return f" {', '.join(said)}." if said else ""
 
     def benchmark(self) -> _Outcome:
         table, first = self.findings.fit.comparison, self.findings.models[0]
@@ -142,9 +152,11 @@ class _Checker:
                 else f" and pairs of {paired}"
             )
             caveat = " Outcomes with very few rows are not searched." if "output" in spots.table.index.names else ""
-            return Status.CLEAR, f"A search of {counted(spots.searched_inputs, 'input')}{pairs} found none.{caveat}"
+            text = f"A search of {counted(spots.searched_inputs, 'input')}{pairs} found none."
+            return Status.CLEAR, f"{text} It uses half the rows, and can easily miss a faint one.{caveat}"
         worst = places[np.argmax((spots.table["actual"] - spots.table["expected"]).abs().to_numpy()[places])]
-        gap, rule = self._gap(spots.table.reset_index().iloc[worst]), spots.rules[worst].words(self.labels)
+        gap = self._gap(spots.table.reset_index().iloc[worst], actual_is="an estimated actual")
+        rule = rule_name(spots.rules[worst], self.labels)
         return Status.ATTENTION, f"{len(places)} found. Where {rule}, {gap}."
 
     def groups(self) -> _Outcome:
@@ -171,21 +183,36 @@ class _Checker:
         if not directions:
             return Status.UNCHECKED, "No input that matters has an order."
         if turning := [label for label, direction in directions.items() if direction == "no"]:
-            return Status.ATTENTION, f"Predictions both rise and fall with {self._names(turning)}. Is that intended?"
+            text = f"Predictions both rise and fall with {self._names(turning)}. Is that intended?"
+            return Status.ATTENTION, text + self._turn(turning)
         if untested := [label for label, direction in directions.items() if pd.isna(direction)]:
             return Status.UNCHECKED, f"Not every row could be followed along {self._names(untested)}."
         ways = []
         for direction, verb in {"rising": "rise", "falling": "fall"}.items():
             if inputs := [label for label in directions if directions[label] == direction]:
                 ways.append(f"only {verb} with {self._names(inputs)}")
-        return Status.CLEAR, f"At the values tried, predictions {', and '.join(ways)}."
+        text = f"At the values tried, predictions {', and '.join(ways)}."
+        return Status.CLEAR, f"{text} Whether they should is for you to judge."
+
+    def _turn(self, inputs: list[Label]) -> str:
+        """A sentence on how large the reversals are, if any of these inputs has a curve."""
+        turn = largest_turn(self.findings, self.model.name, inputs)
+        if turn is None:
+            return ""
+        if not turn.size:
+            return " Their average curves, where drawn, go one way."
+        overall, back = ("rises", "falls") if turn.is_rising else ("falls", "rises")
+        return (
+            f" Of the average curves drawn, that of {self.labels(turn.variable)} turns most: it {overall} overall, "
+            f"but {back} by {number(turn.size, 2)} on the way."
+        )
 
     def curves(self) -> _Outcome:
         verdicts = self.model.verdicts
         doubts = [
             (verdicts == "linked", "Other inputs determine {}, so a curve of one alone means little."),
             (verdicts == "varies", "The effect of {} differs from case to case."),
-            (verdicts.isin(["differ", "far"]), "The usual curve of {} may lean on unrealistic cases."),
+            (verdicts == "differ", "The usual curve of {} may lean on unrealistic cases."),
         ]
         said = [text.format(self._names(list(verdicts.index[applies]))) for applies, text in doubts if applies.any()]
         status = Status.ATTENTION if said else Status.UNCHECKED
@@ -217,12 +244,12 @@ class _Checker:
     def _worst(self, missed: pd.DataFrame) -> str:
         return self._gap(missed.iloc[0])
 
-    def _gap(self, cell: pd.Series) -> str:
+    def _gap(self, cell: pd.Series, actual_is: str = "an actual") -> str:
         has_classes = "output" in cell and len(self.findings.classes or []) > 1
         whose = f" for {class_name(self.findings, cell['output'], self.labels)}" if has_classes else ""
         expected, actual = cell["expected"], cell["actual"]
         digits = next((digits for digits in range(3, 9) if number(expected, digits) != number(actual, digits)), 3)
-        return f"it predicts {number(expected, digits)}{whose} against an actual {number(actual, digits)}"
+        return f"it predicts {number(expected, digits)}{whose} against {actual_is} {number(actual, digits)}"
 
 
 def _missed(bins: pd.DataFrame) -> pd.DataFrame:

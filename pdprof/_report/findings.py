@@ -31,11 +31,9 @@ class ModelFindings:
         """The rows of the diagnosis."""
         return self.diagnosis.to_dict("index")
 
-    @cached_property
+    @property
     def verdicts(self) -> pd.Series:
-        """Those of the diagnosis, with "far" where the profiles agree but much of partial dependence is made up."""
-        verdicts = self.diagnosis["verdict"]
-        return verdicts.mask((verdicts == "agree") & (self.diagnosis["extrapolation"] >= MUCH_EXTRAPOLATION), "far")
+        return self.diagnosis["verdict"]
 
     @property
     def importance(self) -> pd.Series:
@@ -67,6 +65,7 @@ class SpotFindings:
 class FitFindings:
     why_missing: str | None = None  # a sentence, if nothing is scored
     scored_rows: int = 0
+    events: int | None = None  # the scored rows that have the outcome, if it is one of yes or no
     validation: pd.DataFrame | None = None
     has_stand_in_loss: bool = False
     comparison: pd.DataFrame | None = None

@@ -44,6 +44,7 @@ def assess_fit(scored: ScoredRows, shown: BoundInputs, loss: LossName, variables
     shuffle = partial(run_permutation, replace(overall, computed=None), var=variables, loss=loss, repeats=_SHUFFLES)
     fit = FitFindings(
         scored_rows=int(rows.is_first_copy.sum()),
+        events=_events(overall) if "auc" in validation.index.unique("metric") else None,
         validation=_meaningful(validation),
         has_stand_in_loss=has_stand_in,
         importance=_attempt("The loss from shuffling", shuffle),
@@ -77,6 +78,14 @@ def _attempt(part: str, compute: Callable[[], T]) -> T | None:
     except ValueError as error:
         warn(f"{part} is not shown. {error}")
         return None
+
+
+def _events(predictions: Predictions) -> int | None:
+    """How many rows have the outcome; None if too few have it, or lack it."""
+    rows = predictions.table.rows
+    is_event = predictions.read(rows).observed[0].value == 1
+    events = rows.count(is_event)
+    return events if min(events, rows.count(~is_event)) >= LEAST_ROWS else None
 
 
 def _validation(predictions: Predictions, loss: LossName) -> tuple[pd.DataFrame, bool]:

@@ -3,7 +3,7 @@
 import base64
 import io
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jinja2
 import numpy as np
@@ -40,7 +40,6 @@ _LEGEND = {
 #: For each verdict of `diagnose`: its badge, and what it means. None says whether the model is right.
 _VERDICTS = {
     "agree": ("one curve describes it", "Its curve shows what the model does, whether or not the model is right."),
-    "far": ("leans on unrealistic cases", "Its usual curve averages many cases that are unlike any real one."),
     "differ": ("curves differ", "The ways of drawing it disagree. Trust the accumulated local effect."),
     "varies": ("differs by case", "Its effect depends on other inputs, so a curve is only an average."),
     "linked": ("tied to other inputs", "Other inputs determine it, so a curve of it alone means little."),
@@ -59,7 +58,8 @@ class Judgement(NamedTuple):
 
     model: str
     importance: float
-    shuffled: float
+    importance_text: str
+    shuffled: str
     direction: str
     verdict: str
     has_spot: bool
@@ -94,13 +94,13 @@ def render(
         trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     environment.filters |= {
-        "number": words.number,
         "counted": words.counted,
         "label": lambda name: labels(name),
         "names": lambda names: words.joined(map(labels, names)),
     }
     fit, figures = findings.fit, _Figures(findings, labels)
-    inputs = [_input_card(findings, label, figures) for label in findings.ranked]
+    sizes = _Sizes.of(findings)
+    inputs = [_input_card(findings, label, figures, sizes) for label in findings.ranked]
     with_effects = [] if findings.effects is None else list(findings.effects.index.unique("variable"))
     with_regions = [region.variable for region in findings.regions]
     verdicts = {judged.verdict for card in inputs for judged in card.judgements}
@@ -192,14 +192,29 @@ def _image(figure: Figure) -> Image:
     return Image(source, round(figure.get_figwidth() * 100))
 
 
-def _input_card(findings: Findings, label: Label, figures: _Figures) -> InputCard:
-    shuffled = {} if findings.fit.importance is None else findings.fit.importance["importance"].to_dict()
+class _Sizes(NamedTuple):
+    """The two columns of importances as text, by model and input."""
+
+    importance: dict[object, str]
+    shuffled: dict[object, str]
+
+    @classmethod
+    def of(cls, findings: Findings) -> Self:
+        sizes = {(model.name, label): size for model in findings.models for label, size in model.importance.items()}
+        table, shuffled = findings.fit.importance, {}
+        if table is not None:
+            shuffled = dict(zip(table.index, words.aligned(table["importance"], error=table["se"].max()), strict=True))
+        return cls(dict(zip(sizes, words.aligned(sizes.values()), strict=True)), shuffled)
+
+
+def _input_card(findings: Findings, label: Label, figures: _Figures, sizes: _Sizes) -> InputCard:
     spots = findings.fit.spots
     judgements = [
         Judgement(
             model=figures.labels(model.name),
             importance=model.importance.loc[label],
-            shuffled=shuffled.get((model.name, label), np.nan),
+            importance_text=sizes.importance[model.name, label],
+            shuffled=sizes.shuffled.get((model.name, label), "–"),
             direction=_DIRECTIONS.get(model.directions.get(label) or "", "–"),
             verdict=model.verdicts.loc[label],
             has_spot=spots is not None and label in spots.inputs_of(model.name),
@@ -220,7 +235,7 @@ def _meaning(model: ModelFindings, label: Label, labels: Labels) -> str:
         return f"It cannot change without {words.joined(map(labels, row['linked_to']))}."
     if row["verdict"] == "varies" and row["interacts_with"] is not None:
         return f"Its effect changes most with {labels(row['interacts_with'])}."
-    if model.verdicts.loc[label] in ("differ", "far"):
+    if row["verdict"] == "differ":
         tie = f"It goes together with {labels(row['partner'])}. " if row["correlated"] else ""
         return f"{tie}Trust the accumulated local effect."
     return ""

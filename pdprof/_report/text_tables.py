@@ -56,11 +56,11 @@ class TextTables:
         wanted = ["actual_over_expected", "auc" if "auc" in summary else "gini", "d2", "coverage"]
         scores = {} if validation is None else dict(validation.iterrows())
         metrics = [metric for metric in wanted if (*summary.index[0], metric) in scores]
-        rows = []
-        for (group, model), row in zip(summary.index, summary.to_dict("records"), strict=True):
+        rows, texts = [], _aligned(summary, list(means))
+        for (group, model), count, cells in zip(summary.index, summary["n"], texts, strict=True):
             names = [words.group_name(self.findings, group, self.labels), *self._model(model)]
             measured = [words.with_interval(scores[group, model, metric]) for metric in metrics]
-            rows.append([*names, f"{row['n']:,}", *(words.number(row[name]) for name in means), *measured])
+            rows.append([*names, f"{count:,}", *cells, *measured])
         header = ["Group", *self._model_header]
         return TextTable([*header, "Rows", *means.values(), *(METRICS[name][0] for name in metrics)], rows, len(header))
 
@@ -69,25 +69,26 @@ class TextTables:
         if spots is None or spots.table.empty:
             return None
         has_classes, rows = "output" in spots.table.reset_index(), []
-        for rule, (_, row) in zip(spots.rules, spots.table.reset_index().iterrows(), strict=True):
+        means = words.aligned(spots.table["expected"])
+        for rule, expected, (_, row) in zip(spots.rules, means, spots.table.reset_index().iterrows(), strict=True):
             whose = "".join(f"{name}: " for name in self._model(row["prediction"]))  # a column would not fit a phone
-            names = [whose + rule.words(self.labels)]
+            names = [whose + words.rule_name(rule, self.labels)]
             if has_classes:
                 names.append(words.class_name(self.findings, row["output"], self.labels))
             actual = words.with_interval(row.rename({"actual": "estimate"}))
-            rows.append([*names, f"{row['share']:.0%}", words.number(row["expected"]), actual])
+            rows.append([*names, f"{row['share']:.0%}", expected, actual])
         header = ["Where", *(["Outcome"] if has_classes else [])]
-        return TextTable([*header, "Share", "Expected", "Actual"], rows, len(header))
+        return TextTable([*header, "Share", "Expected", "Actual, estimated"], rows, len(header))
 
     def effects(self, table: pd.DataFrame) -> TextTable:
         others: list[Any] = [name for name in table.index.names if name not in ("variable", "contrast")]
         flat = table.reset_index()
         order = flat.groupby(["variable", "contrast"], sort=False).ngroup().argsort(kind="stable")
-        rows = []
-        for _, row in flat.iloc[order].iterrows():
+        rows, flat = [], flat.iloc[order]
+        for (_, row), means in zip(flat.iterrows(), _aligned(flat, ["before", "after"]), strict=True):
             change = words.contrast_name(table, row["variable"], row["contrast"], self.labels)
             names = [self.labels(row["variable"]), change, *(self.labels(row[name], of=str(name)) for name in others)]
-            rows.append([*names, words.number(row["before"]), words.number(row["after"]), words.with_interval(row)])
+            rows.append([*names, *means, words.with_interval(row)])
         header = [
             "Input",
             "Change",
@@ -114,9 +115,10 @@ class TextTables:
         return TextTable(["Input", "Level", *sizes.values(), *titles], rows, labels=2)
 
     def pairs(self, table: pd.DataFrame) -> TextTable:
+        sizes = words.aligned(table["h_pairwise"])
         rows = [
-            [f"{self.labels(first)} × {self.labels(second)}", *self._model(model), words.number(size), f"{share:.1%}"]
-            for (model, first, second), (size, share) in zip(table.index, table.to_numpy(), strict=True)
+            [f"{self.labels(first)} × {self.labels(second)}", *self._model(model), size, f"{share:.1%}"]
+            for (model, first, second), size, share in zip(table.index, sizes, table["h2_pairwise"], strict=True)
         ]
         header = ["Pair", *self._model_header]
         return TextTable([*header, "Size", "Share"], rows, len(header))
@@ -127,3 +129,9 @@ class TextTables:
 
     def _model(self, name: Label) -> list[str]:
         return [self.labels(name)] if self.findings.is_dict else []
+
+
+def _aligned(table: pd.DataFrame, columns: list[str]) -> list[list[str]]:
+    """By row: these columns as text, all with the same decimals."""
+    texts = iter(words.aligned(table[columns].to_numpy().ravel()))
+    return [[next(texts) for _ in columns] for _ in table.index]

@@ -8,6 +8,7 @@ import pandas as pd
 from pdprof._inputs.frame import Label
 from pdprof._report.findings import LEAST_ROWS, MUCH_EXTRAPOLATION, Findings, influential
 from pdprof._result.contrasts import ContrastEnds
+from pdprof._result.rules import Rule
 from pdprof._result.user_labels import Labels
 
 _LEADING = 3
@@ -23,6 +24,25 @@ def number(value: float, digits: int = 3) -> str:
         return "–"
     text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
     return text.replace("-", "−") if "e" not in text else text
+
+
+def aligned(values: Iterable[float], error: float = 0.0) -> list[str]:
+    """A column's numbers with the same decimals: three digits of the largest, less any that `error` hides."""
+    values = list(values)
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
+    if not 1e-6 < largest < 1e12:
+        return [number(value) for value in values]
+    decimals = max(2 - math.floor(math.log10(largest)), 0)
+    if error > 0:
+        decimals = min(decimals, round(-math.log10(error)))
+
+    def text(value: float) -> str:
+        would_vanish = not error and 0 < abs(value) < 10**-decimals
+        if would_vanish or not math.isfinite(value):
+            return number(value, 1)
+        return f"{round(value, decimals):z,.{max(decimals, 0)}f}".replace("-", "−")
+
+    return [text(value) for value in values]
 
 
 def with_interval(row: pd.Series) -> str:
@@ -58,6 +78,15 @@ def counted(count: int, noun: str) -> str:
 def contrast_name(effects: pd.DataFrame, variable: Label, contrast: str, labels: Labels) -> str:
     ends = ContrastEnds.in_table(effects.attrs, str(variable), contrast)
     return contrast if ends is None else ends.words(str(variable), labels)
+
+
+def rule_name(rule: Rule, labels: Labels) -> str:
+    """Such as "(income ≤ 99 or missing) and age > 30", where the rule's own comma could be misread."""
+    if len(rule.clauses) < 2:
+        return rule.words(labels)
+    texts = [clause.words(labels) for clause in rule.clauses]
+    text = " and ".join(f"({text})" if " or " in text or " nor " in text else text for text in texts)
+    return text if rule.number == 1 else f"{text} ({rule.number})"
 
 
 def group_name(findings: Findings, group: Label, labels: Labels) -> str:
