@@ -36,6 +36,7 @@ from pdprof._result.transformed import ZERO_ATTR, Transform
 from pdprof._stats.arrays import Array
 
 _MOST_INTERPOLATION_ERROR = 0.01  # of a curve's range
+_WIDE_GAP = 3  # times as wide as the intervals beside it
 
 
 def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", *, at: Any = None) -> xr.Dataset:
@@ -49,8 +50,8 @@ def center(ds: xr.Dataset, on: Literal["zero", "prediction", "first"] = "zero", 
         Give each curve a mean of zero over the rows, or the mean prediction as its mean, or start it at zero.
     at : value, or dict of values by variable, optional
         Pin each curve at this value of the variable instead: to zero, or with ``on="prediction"`` to the mean
-        prediction. Between two points, the curve is interpolated. If it bends so much there that this could be off by
-        over 1% of its range, the call raises.
+        prediction. Between two points, the curve is interpolated. Where it bends across a wide gap, as in a long tail,
+        the call raises.
 
     Returns
     -------
@@ -211,15 +212,16 @@ def _shares(profile: xr.Dataset, name: str, value: Any) -> Array:
 
 
 def _check_is_straight(profile: xr.Dataset, name: str, value: Any, line: Array, number: float) -> None:
-    """Raise if the curves bend between the two points, since any error there would be in every centred value."""
+    """Raise if the curves bend across a wide gap in the grid, since an error there would be in every centred value."""
+    upper, widths = max(int(np.searchsorted(line, number)), 1), np.diff(line)
+    neighbours = [*widths[max(upper - 2, 0) : upper - 1], *widths[upper : upper + 1]]
+    if not neighbours or widths[upper - 1] < _WIDE_GAP * max(neighbours):
+        return
     curves = profile["yhat"] if "yhat" in profile else profile["ice"].mean("row")
     values = curves.transpose(..., "grid").values.reshape(-1, len(line))
-    upper = max(int(np.searchsorted(line, number)), 1)
     # By how much the parabola through one more point, on either side, leaves the straight line.
-    bends = np.diff(np.diff(values) / np.diff(line)) / (line[2:] - line[:-2])
+    bends = np.diff(np.diff(values) / widths) / (line[2:] - line[:-2])
     beside = np.abs(bends[:, max(upper - 2, 0) : upper])
-    if not beside.size:
-        return
     errors = beside.min(axis=1) * (number - line[upper - 1]) * (line[upper] - number)
     ranges = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1)
     if (errors > _MOST_INTERPOLATION_ERROR * ranges).any():

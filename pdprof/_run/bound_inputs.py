@@ -88,7 +88,10 @@ class BoundInputs:
 
         models = [entry for entry, is_values in zip(given.values(), are_values, strict=True) if not is_values]
         if options.output is not None and not models:
-            raise ValueError("output= chooses among a model's outputs, and pred holds no model. Leave it out.")
+            raise ValueError(
+                "output= chooses among a model's outputs, and pred holds no model. Leave it out. If pred is the "
+                f"probability of that class, say so with target=df[...] == {options.output!r}."
+            )
         bound = bind_together(models, table, options.features, options.scale, options.output)
         # Predictions that are scored must be on the scale of the target.
         bound = [replace(model, may_ask_for_link=not takes_values) for model in bound]

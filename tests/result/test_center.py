@@ -51,8 +51,6 @@ def test_a_pin_where_the_curve_bends_between_two_points_is_refused_and_the_remed
     close(again.explain.center(at=tail).yhat, np.log(again.grid / tail))
 
 
-def test_a_pin_is_refused_across_a_step_and_not_beside_one():
+def test_a_pin_between_near_points_is_interpolated_even_across_a_step():
     ds = pd.DataFrame({"x": np.arange(8.0)}).explain.profile(lambda d: 1.0 * (d.x > 3.2), "x")
-    close(ds.explain.center(at=2.5).yhat, ds.grid > 3.2)
-    with pytest.raises(ValueError, match=r"between the grid points 3\.0 and 4\.0"):
-        ds.explain.center(at=3.5)
+    close(ds.explain.center(at=3.5).yhat, (ds.grid > 3.2) - 0.5)
