@@ -19,7 +19,8 @@ def observed_values(target: pd.Series, classes: list[Any] | None, shown: list[An
         if not is_numeric(target) and not looks_like_numbers(target) and len(levels := factorise(target)[1]) == 2:
             raise TypeError(
                 f"{name} holds {listing(levels)}, and nothing says which of them the predictions are the probability "
-                f"of. Say so, as in target=df[{target.name or 'y'!r}] == {in_order(levels, None)[1]!r}, or with the other."
+                f"of. Say so, as in target=df[{target.name or 'y'!r}] == {in_order(levels, None)[1]!r}, or "
+                "with the other."
             )
         return [to_numbers(target, name)]
     codes, levels = factorise(target)
