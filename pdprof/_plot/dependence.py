@@ -28,7 +28,7 @@ def draw_dependence(ds: xr.Dataset, options: PlotOptions) -> Figure:
     player, wild = Player.at(ds, 0, labels), np.zeros(drawn.sizes["row"], bool)
     if options.limits == "rows" and player.type not in _WITH_LEVELS:
         values = drawn["row_value"].transpose("row", ...).values
-        wild = is_wild(values).reshape(len(values), -1).any(axis=1)
+        wild[:] = is_wild(values).reshape(len(values), -1).any(axis=1)
     drawn = drawn.isel(row=~wild)
     scale, places = _scale_and_places(drawn, player, options)
     check_log_is_used(options.xscale, [scale])

@@ -133,7 +133,7 @@ def _panels(ds: xr.Dataset, name: str, aesthetics: Aesthetics, options: PlotOpti
                 rows,
                 has_cases=0 < count <= MOST_CASES,
                 holds_ratios=_holds_ratios(ds),
-                has_rows=has_rows,
+                has_rows=np.asarray(has_rows),
             )
         )
     return panels

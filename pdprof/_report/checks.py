@@ -203,7 +203,7 @@ class _Checker:
             return " Their average curves, where drawn, go one way."
         overall, back = ("rises", "falls") if turn.is_rising else ("falls", "rises")
         return (
-            f" Of the average curves drawn, that of {self.labels(turn.variable)} turns most: it {overall} overall, "
+            f" Of the average curves drawn, a curve of {self.labels(turn.variable)} turns most: it {overall} overall, "
             f"but {back} by {number(turn.size, 2)} on the way."
         )
 

@@ -28,7 +28,7 @@ from pdprof._report.views import moving, on_scale, ungrouped, with_sample
 from pdprof._run.bound_inputs import BoundInputs
 from pdprof._stats.weighted_values import WeightedValues
 
-_MOST_LEVELS_COMPARED = 6
+_MOST_CONTRASTS = 5  # of one category
 _MOST_PAIRED = 5
 _MOST_CURVES = 6  # in a panel
 _MOST_SPLIT = 3  # variables that get regions
@@ -83,7 +83,14 @@ class PlottedVariables:
         return full_points(run_profile(bound, request).dataset)
 
     def effects(self, is_grouped: bool) -> pd.DataFrame | None:
-        return self._effects(self._as_drawn(is_grouped), "difference")
+        """Of a category's contrasts, those that are largest in any model, group or output."""
+        table = self._effects(self._as_drawn(is_grouped), "difference")
+        if table is None:
+            return None
+        contrasts = table["estimate"].abs().groupby(["variable", "contrast"], sort=False)
+        by_variable = contrasts.max().groupby("variable", sort=False)
+        ranks = by_variable.rank(method="first", ascending=False, na_option="bottom").to_numpy()
+        return table[ranks[contrasts.ngroup()] <= _MOST_CONTRASTS]
 
     def relativities(self, all_rows: Rows) -> Relativities | None:
         """For rates, and for models that multiply their effects. The levels' sizes are those of `all_rows`."""
@@ -112,18 +119,16 @@ class PlottedVariables:
         return table[table["n"] >= LEAST_ROWS]  # a group may have few values of an input
 
     def _effects_request(self, labels: list[Label], compare: str, ci: float | None) -> EffectsRequest:
-        """A category compares its commonest levels, or in ratios all that are drawn; and a number its quartiles."""
+        """A category compares all the levels that are drawn, and a number its quartiles."""
         rows, changes, levels = self.bound.table.rows, {}, {}
         for label in labels:
             values, points = column(rows.frame, label), self.points[label]
             if is_category(self.bound, label):
-                most = None if compare == "ratio" else _MOST_LEVELS_COMPARED
-                common = values[values.isin(points)].value_counts().index[:most]
-                levels[label] = [level for level in points.tolist() if level in common]
+                levels[label] = points.tolist()
                 continue
             keys, usable = Line.of(values).read(values)
             lower, upper = WeightedValues.of(keys[usable], rows.weights[usable], None).quantiles([0.25, 0.75])
-            if lower == upper:  # the default would be the extremes, each of which is one row's own value
+            if lower == upper:  # the default's other end could be one row's own value
                 changes[label] = (points.iloc[0], points.iloc[-1])
         return EffectsRequest(changes, compare, ci=ci, levels=levels)
 

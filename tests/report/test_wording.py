@@ -1,6 +1,7 @@
 """The page claims what was found, and no more."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -40,7 +41,7 @@ def test_a_spot_is_called_an_estimate(table):
 def test_a_reversal_is_sized_by_the_average_curve(table):
     data = table.assign(a=table.index % 4)
     report = data.explain.report(lambda d: np.interp(d.a, [0, 1, 2, 3], [9, 4, 4.5, 0]), features=["a"])
-    assert "that of a turns most: it falls overall, but rises by 0.5 on the way" in text_of(report.html)
+    assert "a curve of a turns most: it falls overall, but rises by 0.5 on the way" in text_of(report.html)
 
 
 @pytest.mark.parametrize(
@@ -59,3 +60,10 @@ def test_a_column_has_the_same_decimals_and_only_known_ones(values, error, texts
 def test_a_rule_reads_one_way():
     rule = Rule((Clause("income", "within", ("", "99"), or_missing=True), Clause("assets", "within", ("", "3800"))))
     assert rule_name(rule, NO_LABELS) == "(income ≤ 99 or missing) and assets ≤ 3800"
+
+
+def test_a_categorys_largest_effects_are_shown_though_their_levels_are_not_the_commonest():
+    codes = np.repeat(np.arange(10), np.arange(30, 10, -2))
+    df = pd.DataFrame({"grade": [f"g{code}" for code in codes]})
+    report = df.explain.report(lambda d: d.grade.str[1].astype(float))
+    assert report.tables["effects"].estimate["grade"].to_dict() == {f"g{code} vs g0": code for code in range(5, 10)}

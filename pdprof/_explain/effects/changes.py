@@ -149,7 +149,7 @@ class _Weighed(Fieldwise):
 class _Landmarks(NamedTuple):
     """What is kept of a column of numbers or times."""
 
-    quartiles: Array  # the first and the third, by weight
+    low_and_high: Array  # what the default contrast compares
     spaced: Array  # distinct values, evenly spaced in rank from the least to the greatest
     least_size: float  # of the values other than 0
 
@@ -158,7 +158,18 @@ class _Landmarks(NamedTuple):
         values = weighed.values
         spaced = values[np.unique(np.linspace(0, len(values) - 1, _LANDMARKS).astype(np.intp))]
         least_size = np.abs(values[values != 0].astype(float)).min(initial=np.inf)
-        return cls(weighed.quantiles([0.25, 0.75]), spaced, least_size)
+        return cls(_low_and_high(weighed), spaced, least_size)
+
+
+def _low_and_high(weighed: WeightedValues) -> Array:
+    """The first and third quartiles, by weight. If they tie, that value and the median of the heavier side of it."""
+    quartiles = weighed.quantiles([0.25, 0.75])
+    if quartiles[0] < quartiles[1] or len(weighed.values) == 1:
+        return quartiles
+    above, below = weighed.values > quartiles[0], weighed.values < quartiles[0]
+    side = above if weighed.weights[above].sum() >= weighed.weights[below].sum() else below
+    (median,) = WeightedValues(weighed.values[side], weighed.weights[side], None).quantiles([0.5])
+    return np.sort([quartiles[0], median])
 
 
 class _Distribution(NamedTuple):
@@ -224,7 +235,7 @@ def _of_numbers(grid: LineGrid, change: Any, weighed: _Landmarks | None) -> Cont
         return replace(between, observed=Range(line, *weighed.spaced[[0, -1]])) if weighed else between
     if weighed is None:
         return None
-    (low, high), (lower, upper) = weighed.spaced[[0, -1]], weighed.quartiles
+    low, high = weighed.spaced[[0, -1]]
     observed = Range(line, low, high)
     if not isinstance(change, str | None):
         if line.is_time != isinstance(change, _DURATIONS) and line.boxed != "period":
@@ -235,7 +246,7 @@ def _of_numbers(grid: LineGrid, change: Any, weighed: _Landmarks | None) -> Cont
     if low == high:
         return None
     if change is None:
-        return _between(label, line.write(np.array([lower, upper] if lower < upper else [low, high])))
+        return _between(label, line.write(weighed.low_and_high))
     if line.is_time:
         raise TypeError(f"{label!r} holds times, whose {change} has no unit. Give a step: change=pd.Timedelta(days=1).")
     spaced = weighed.spaced.astype(float)

@@ -33,9 +33,12 @@ def test_a_number_goes_from_quartile_to_quartile(frame):
     close(table, [before, after, after - before, *shares, 240])
 
 
-def test_tied_quartiles_give_way_to_the_extremes():
-    table = pd.DataFrame({"x": [0] * 9 + [7]}).explain.effects(lambda d: 2 * d.x)
-    assert table.estimate.to_dict() == {("x", "0 → 7"): 14}
+@pytest.mark.parametrize(
+    ("others", "expected"), [([7], {"0 → 7": 14}), ([-1, 1, 2, 2, 13], {"0 → 2": 4}), ([-9, -3, -3, 1], {"-3 → 0": 6})]
+)
+def test_tied_quartiles_give_way_to_a_typical_other_value(others, expected):
+    table = pd.DataFrame({"x": [0] * 30 + others}).explain.effects(lambda d: 2 * d.x)
+    assert table.estimate["x"].to_dict() == expected
 
 
 @pytest.mark.parametrize("reference", [None, "b", {"level": "d"}])
