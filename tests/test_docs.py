@@ -4,6 +4,7 @@ import re
 import runpy
 from contextlib import nullcontext
 
+import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pandas as pd
@@ -43,6 +44,7 @@ def test_a_pages_code_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     for block in blocks(page):
         with announced_outcome(block):
             exec(compile(block, page.name, "exec"), names)
+        plt.close("all")  # as a notebook does after each cell
     assert "pdprof" in names
 
 

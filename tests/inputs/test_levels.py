@@ -41,5 +41,5 @@ def test_the_heaviest_of_many_levels_is_the_reference(argument):
     frame = pd.DataFrame({"make": [*map("m{}".format, range(70))] * 2 + ["z"], "years": [1] * 140 + [9]})
     model = pdprof.wrap(lambda d: 5.0 * (d.make == "z"), features=["make"])
     with pytest.warns(pdprof.PdprofWarning, match="71 levels"):
-        effects = pdprof.effects(frame, model, "make", **{argument: "years"})
+        effects = pdprof.effects(frame, model, **{argument: "years"})
     assert effects.estimate.tolist() == [-5] * 49
