@@ -73,7 +73,8 @@ class LeftOutWarning(PdprofWarning):
 class ExtrapolationWarning(PdprofWarning):
     """The result rests on rows that are unlike any that the model was fitted on.
 
-    The message names the cause: a level that the model never saw, or a change that takes rows far from real ones.
+    The message names the cause: a level that the model never saw, rows outside the range that a formula was fitted on,
+    or a change that takes rows far from real ones.
 
     See Also
     --------

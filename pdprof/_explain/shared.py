@@ -78,7 +78,8 @@ def nan_advice(bound: BoundInputs, otherwise: str = "Drop or fill the rows that 
     if is_missing.any(axis=None):
         sentences.append(
             f"{is_missing.any(axis=1).sum():,} rows have gaps in {listing(is_missing.columns[is_missing.any()])}, for "
-            "which some models, such as formulas, predict NaN: .dropna(subset=...) leaves them out."
+            "which some models, such as formulas, predict NaN: .dropna(subset=...) leaves them out. For just the "
+            "rows of fitting, list the response there too."
         )
     return " ".join(sentences) or otherwise
 

@@ -76,6 +76,10 @@ class Adapter:
         """How the bound columns are read, where the fit records that."""
         return {self.facts.columns[position]: reading for position, reading in self.facts.readings.items()}
 
+    def fitted_numbers(self) -> dict[Label, Array]:
+        """The values of each numeric input in the rows of fitting, where the model keeps them."""
+        return {}
+
     def with_columns(
         self, available: AvailableColumns, columns: list[Label], renamed: list[Label] | None = None
     ) -> Self:

@@ -53,7 +53,10 @@ class _ProfilePanel:
 
 def draw_profiles(ds: xr.Dataset, options: PlotOptions) -> Figure:
     options.check_used_by("profiles", *PANEL_OPTIONS, "hue", "xscale", "limits", "max_curves")
-    shown = drawable(with_column_as_dimension(open_profile(ds, "plot()"), options.hue))
+    ds = open_profile(ds, "plot()")
+    if ds.attrs.get("versus") == "group" and ds.sizes.get("group") == 1 and ds.sizes.get("model", 1) > 1:
+        ds = ds.isel(group=0)  # the note names it, which leaves both colour and dashes to the models
+    shown = drawable(with_column_as_dimension(ds, options.hue))
     ds = shown.ds
     dims = [str(dim) for dim in ds["yhat"].dims if dim not in ("variable", grid_dim(ds))]
     unstyled = ds["ice"].dims if "ice" in ds else ()

@@ -15,7 +15,12 @@ from pdprof._models.model import BoundModel
 from pdprof._models.registry import is_model
 from pdprof._partitions import Table, lists_targets, narrowed, open_table
 from pdprof._run.binding import bind_together, check_comparable
-from pdprof._run.recorded_columns import readings_of, warn_of_unseen_levels, with_missing_codes_as_gaps
+from pdprof._run.recorded_columns import (
+    readings_of,
+    warn_of_rows_beyond_fit,
+    warn_of_unseen_levels,
+    with_missing_codes_as_gaps,
+)
 from pdprof._run.recorded_roles import with_recorded_roles
 from pdprof._run.target import check_target
 from pdprof._types import Columns, Output
@@ -104,6 +109,8 @@ class BoundInputs:
 
         is_dict = isinstance(model, Mapping)
         warn_of_unseen_levels(table, {name: entry for name, entry in by_name.items() if entry}, by_name=is_dict)
+        if not takes_values:  # a score shows for itself how well a model extrapolates
+            warn_of_rows_beyond_fit(table, bound)
         recorded = [label for label, reading in readings_of(bound).items() if reading.is_category]
         categorical = list(dict.fromkeys([*_declared_categorical(options.categorical, table), *recorded]))
         if takes_values:  # a call that moves columns does this in `with_variables`, and `refit` keeps the codes

@@ -1,4 +1,4 @@
-"""Go by what the models record of their columns: categories, their levels, and codes for missing values."""
+"""Go by what the models record of their columns: categories, their levels, ranges, and codes for missing values."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pdprof._errors import ExtrapolationWarning, listing, warn
+from pdprof._inputs.dtypes import floats, is_numeric
 from pdprof._inputs.frame import Label, column
 from pdprof._inputs.levels import factorise
 from pdprof._inputs.rows import Rows
@@ -16,6 +17,7 @@ from pdprof._inputs.unstructured import holds_collections
 from pdprof._models.averaged import BoundMean
 from pdprof._models.model import BoundModel
 from pdprof._models.readings import Reading, joined, with_gaps
+from pdprof._models.wrappers.exposure import PerExposure
 from pdprof._partitions import Table
 from pdprof._progress import Advance, ignore
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from pdprof._partitions.dask import DaskTable
 
 Codes = dict[Label, Hashable]  # what stands for a gap, by column
+_MOST_OUTSIDE, _LEAST_OUTSIDE = 0.05, 10  # a share of the weight, and rows: held-out rows have a few by chance
 
 
 def readings_of(models: Sequence[BoundModel]) -> dict[Label, Reading]:
@@ -48,6 +51,30 @@ def warn_of_unseen_levels(table: Table, models: dict[Label, BoundModel], *, by_n
                 "that it does not know.",
                 ExtrapolationWarning,
             )
+
+
+def warn_of_rows_beyond_fit(table: Table, models: Sequence[BoundModel]) -> None:
+    """Name the inputs in which many rows lie outside the range that a model was fitted on."""
+    if not table.has_rows:
+        return
+    for model in models:
+        adapter = model.adapter.inner if isinstance(model.adapter, PerExposure) else model.adapter
+        for label, fitted in adapter.fitted_numbers().items():
+            values = column(table.frame, label)
+            if not is_numeric(values):
+                continue
+            numbers, (low, high) = floats(values), (np.fmin.reduce(fitted), np.fmax.reduce(fitted))
+            is_outside = ((numbers < low) | (numbers > high)) & (table.rows.weights > 0)
+            if (
+                is_outside.sum() >= _LEAST_OUTSIDE
+                and table.rows.weights @ is_outside > _MOST_OUTSIDE * table.rows.weights.sum()
+            ):
+                warn(
+                    f"The model was fitted on {label!r} from {low:g} to {high:g}, and {is_outside.sum():,} rows lie "
+                    "outside that, where it has no data to go by. To describe the rows of fitting, pass only those: "
+                    "a formula also drops the rows that lack its response.",
+                    ExtrapolationWarning,
+                )
 
 
 def with_missing_codes_as_gaps(table: Table, models: Sequence[BoundModel]) -> Table:

@@ -216,3 +216,12 @@ def test_a_formula_with_an_exposure_predicts_just_the_gaps_that_its_terms_fill(t
     close(df.explain.predict(model), want)
     gaps = df.miles.isna()
     close(df[gaps].explain.predict(model), want[gaps])
+
+
+def test_rows_that_a_formula_dropped_for_want_of_a_response_may_lie_outside_its_range():
+    df = pd.DataFrame({"age": np.arange(20.0, 100)})
+    df["wage"] = np.sqrt(df.age).where(df.age < 70)
+    model = smf.ols("wage ~ age + I(age**2)", df).fit()
+    with pytest.warns(pdprof.ExtrapolationWarning, match="'age' from 20 to 69, and 30 rows"):
+        df.explain.effects(model)
+    close(df.dropna().explain.effects(model, "age", (30, 40)).estimate, model.params.to_numpy() @ [0, 10, 700])

@@ -42,3 +42,12 @@ def test_only_the_changed_curve_loses_its_band(frame):
     close(band.get_paths()[0].vertices[:, 1].max(), ds.upper.max())
     assert ROWS in note_of(figure)
     assert len(figure.legends[0].findobj(Rectangle)) == 1
+
+
+def test_two_models_of_one_difference_differ_in_dashes_and_the_note_names_the_group(frame):
+    models = {"near": lambda d: d.x * (d.g == "v"), "far": lambda d: 2 * d.x * (d.g == "v")}
+    figure = frame.explain.profile(models, "x", by="g", versus="group").explain.plot()
+    (legend,) = figure.legends
+    assert [text.get_text() for text in legend.get_texts()] == ["near", "far", "versus g: u"]
+    assert [line.get_linestyle() for line in legend.get_lines()[:2]] == ["-", "--"]
+    assert "g: v" in figure.get_supxlabel()

@@ -180,6 +180,15 @@ class StatsmodelsAdapter(Adapter):
                 recorded = replace(recorded, sources=[unquoted(str(label)) for label in outcomes.columns])
         return recorded.on(frame)
 
+    def fitted_numbers(self) -> dict[Label, Array]:
+        if self.design is not None:
+            return {}
+        data = self.spec.data
+        read = {
+            label: pd.Series(data.frame[name]) for label, name in zip(self.terms, self.facts.names or [], strict=True)
+        }
+        return {label: as_fitted(values, data) for label, values in read.items() if is_numeric(values)}
+
     def _recorded(self, values: Array, frame: pd.DataFrame) -> RecordedValues:
         data = self.spec.data
         dropped = getattr(data, "missing_row_idx", [])
