@@ -97,8 +97,12 @@ def _check_change(label: Label, change: Any, is_category: bool, request: Request
     if change is None or callable(change):
         return
     if is_pair(change):
-        if len(change) != 2 or any(pd.isna(value) for value in change):
-            raise ValueError(f"change={change!r} must be two values, (from, to), and neither may be missing.")
+        is_nested = not is_category and any(map(is_pair, change))
+        if len(change) != 2 or is_nested or any(pd.isna(value) for value in change):
+            raise ValueError(
+                f"change={change!r} must be two values, (from, to), and neither may be missing. For more values, or "
+                "a missing one, use profile(grid=...) and center(at=...)."
+            )
         return
     if isinstance(change, str):
         check_choice("change", change, ("slope", "elasticity"))

@@ -116,7 +116,8 @@ def profile(
         where the call has them.
 
         - ``yhat``: the curve, with the response's ``long_name`` and ``units``. ``baseline``: the mean prediction.
-        - ``n``, ``weight``: the rows nearest to each point, and the weight there.
+        - ``n``, ``weight``: the rows nearest to each point, and its weight. Along a number, a row's weight is shared
+          between the two points around it. For the exposure in bins, see `calibration`.
         - ``ice``, ``row_value``, ``row_prediction``: individual curves, and each row's own value and prediction.
         - ``se``, ``lower``, ``upper``: the standard error and the band, with `ci`.
         - ``p_flat``, ``yhat_error``: with the model's uncertainty, the p-value of the test that the curve is flat, and

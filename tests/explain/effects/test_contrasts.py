@@ -252,3 +252,8 @@ def test_a_category_of_many_levels_gets_them_all_where_it_is_named():
     close(df.explain.effects(number, "code", reference="P00").estimate, np.arange(1, 80))
     with pytest.raises(ValueError, match="2,001 levels"):
         pd.DataFrame({"code": [f"P{row}" for row in range(2001)]}).explain.effects(number, "code")
+
+
+def test_several_pairs_are_refused_with_the_call_that_compares_more_values(frame):
+    with pytest.raises(ValueError, match=r"two values.*profile\(grid="):
+        frame.explain.effects(lambda d: d.x, "x", [(0, 1), (0, 2)])
