@@ -64,6 +64,7 @@ def cold():
 @benchmark
 def interrupt():
     """The longest wait for an interrupt, sent at several moments."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts out ignoring it
     (X, trees), (few, y) = boosted(), diamonds(10_000)
     deep, many = ensemble.RandomForestRegressor(200, random_state=0).fit(few, y), diamonds(1_000_000)[0]
     profile(X, trees, "all"), pdprof.interactions(X, trees, progress=False)
