@@ -52,7 +52,7 @@ def test_rows_of_fitting_count_as_their_cases(kind):
 
 
 def test_other_rows_go_by_the_same_columns_or_count_once():
-    other = DATA.assign(z=DATA.z + 1, won=DATA.won[::-1].to_numpy())
+    other = DATA.assign(z=DATA.z / 2, won=DATA.won[::-1].to_numpy())
     for kind, cases in {"a column": other.won, "two responses": other.won + other.lost, "values": None}.items():
         model = FITS[kind][0]
         close(mean_at_one(other, model), expected(other, model, cases))
@@ -90,5 +90,5 @@ def test_predictions_are_not_changed_by_weights():
     df = DATA.assign(won=DATA.won.mask(DATA.index < 3, 0))
     model = smf.glm("y ~ x + z", df, family=BINOMIAL, freq_weights=df.won).fit()
     close(df.explain.predict(model), model.predict(df))
-    gaps = df.assign(z=df.z + 1, won=np.nan)
+    gaps = df.assign(z=df.z / 2, won=np.nan)
     close(gaps.explain.predict({"first": model, "second": FITS["values"][0]})["first"], model.predict(gaps))
